@@ -1,0 +1,94 @@
+/* Objects: no header, zeroed, 16-byte aligned, never moved. */
+#ifndef LULL_OBJECTS_H
+#define LULL_OBJECTS_H
+
+#include "fast_path.h"
+
+LULL_BEGIN_API
+
+enum { LULL_ALL_REFS = 1 }; /* every word from index first_ref to the end is a reference slot */
+#define LULL_REF(type, field) (UINT64_C(1) << offsetof(type, field) / sizeof(void *))
+
+/* With no slots and no trace, objects are plain bytes and are never scanned. */
+typedef struct {
+    const char *name;
+    uint64_t ref_words; /* bit i: word i is a reference slot */
+    unsigned flags;
+    size_t first_ref;
+    /* May run on any thread, beside mutators, finalizers and itself, and may see the object still zeroed.
+     * It takes no lock and calls only lull_trace_*, which read their slots before they return. Other
+     * fields that it reads are atomic, or fixed before the object's first safepoint. */
+    void (*trace)(const void *object, lull_tracer *tracer);
+} lull_layout;
+
+typedef struct {
+    uint32_t id;
+} lull_type;
+
+lull_result lull_type_define(lull_heap *heap, const lull_layout *layout, lull_type *out);
+void lull_trace_slot(lull_tracer *tracer, const void *slot);
+void lull_trace_slots(lull_tracer *tracer, const void *first_slot, size_t count);
+
+/* What the inline paths below call when they cannot finish. Each does the whole job. */
+void *lull_alloc_slow(lull_thread *self, lull_type type, size_t size);
+void lull_store_slow(lull_thread *self, void *holder, void *slot, uintptr_t value);
+
+/* NULL, like every *_new, when the hard limit leaves no room even after a full cycle. Size 0 gives a
+ * unique object. Until the thread's next safepoint, and while no other thread can see it, its newest
+ * object may be filled with plain stores. Compute the values first: p->left = make() is wrong. */
+LULL_INLINE void *lull_alloc(lull_thread *self, lull_type type, size_t size) {
+    const lull_thread_head *head = LULL_HEAD(self);
+    if (LULL_RARELY(size > LULL_INLINE_MAX_BYTES || type.id >= head->row_count || lull_poll_word(self)))
+        return lull_alloc_slow(self, type, size);
+    size_t size_class = (size - (size != 0)) / LULL_GRANULE_BYTES;
+    lull_run *run = &head->rows[type.id][size_class];
+    char *object = run->cursor;
+    if (LULL_RARELY(object == run->limit)) return lull_alloc_slow(self, type, size);
+    if (!object) __builtin_unreachable(); /* spares the caller its test for NULL */
+    run->cursor = object + (size_class + 1) * LULL_GRANULE_BYTES;
+    return object;
+}
+
+/* Every other write to a slot goes through these. holder is the address that lull_alloc returned, or
+ * NULL for a slot among some thread's roots. Stores release, loads acquire, exchanges do both; plain loads are
+ * fine wherever the program has no race of its own.
+ *
+ * A slot may lie in outside memory that the holder's trace visits. A reference leaves what trace
+ * reports only by being overwritten here: store NULL before shrinking or retagging. To grow, copy the
+ * slots to fresh memory, publish it with a release store and lull_defer_free the old. */
+LULL_INLINE void lull_store_word(lull_thread *self, void *holder, void *slot, uintptr_t value) {
+    if (LULL_RARELY(lull_needs_barrier(self, holder, value)))
+        lull_store_slow(self, holder, slot, value);
+    else /* Release: pairs with lull_load. */
+        __atomic_store_n((lull_slot *)slot, value, __ATOMIC_RELEASE);
+}
+LULL_INLINE void lull_store(lull_thread *self, void *holder, void *slot, const void *value) {
+    lull_store_word(self, holder, slot, (uintptr_t)value);
+}
+/* Checks types, and evaluates value, then object, once each. */
+#define LULL_SET(self, object, field, value)                               \
+    do {                                                                   \
+        __typeof__((object)->field) lull_value_ = (value);                 \
+        __typeof__(&*(object)) lull_object_ = (object);                    \
+        lull_store(self, lull_object_, &lull_object_->field, lull_value_); \
+    } while (0)
+LULL_INLINE void *lull_load(const void *slot) {
+    return (void *)__atomic_load_n((const lull_slot *)slot, __ATOMIC_ACQUIRE);
+}
+void *lull_exchange(lull_thread *self, void *holder, void *slot, const void *value);
+bool lull_compare_exchange(lull_thread *self, void *holder, void *slot, const void *expected, const void *value);
+void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_slot, size_t count); /* may overlap */
+void lull_fill(lull_thread *self, void *holder, void *first_slot, const void *value, size_t count);
+
+/* Calls release(memory) once no trace callback can still be reading it. */
+void lull_defer_free(lull_thread *self, void *memory, void (*release)(void *));
+/* address lies in an object that the caller keeps alive, or outside the heap (NULL, 0). */
+void *lull_object_start(const lull_heap *heap, const void *address);
+size_t lull_object_size(const lull_heap *heap, const void *address); /* as rounded up */
+LULL_INLINE void lull_keep_alive(const void *object) { __asm__ volatile("" : : "r"(object) : "memory"); }
+/* Outside memory that objects own. It counts toward the target, but not the hard limit. */
+void lull_external_bytes_add(lull_thread *self, int64_t delta);
+
+LULL_END_API
+
+#endif
