@@ -1,0 +1,126 @@
+# Builds the library. `make help` lists the targets; everything lands in build/ or build/VARIANT/.
+#
+# Programs and checks live in fragments: examples/*.mk, stress/*.mk, stress/*/*.mk and tests/*.mk.
+# A fragment appends to
+#   EXAMPLES   programs that `make examples` builds, such as $(BUILD)/examples/demo
+#   TOOLS      programs that `make tools` builds
+#   CHECKS     phony targets that `make test` runs after the suites, one at a time
+#   PACKAGES   Debian packages that `make deps` installs
+# and ends a target's line with "## text" to list it in `make help`.
+#
+# examples/x.c builds as $(BUILD)/examples/x and stress/x.c as $(BUILD)/stress/x with no rule. A
+# program of several files takes
+#   $(BUILD)/stress/x: $(call objects,$(wildcard stress/x/*.c)) $(LIBRARY) ; $(LINK)
+# FLAGS.examples/x.c or FLAGS.stress/x adds compiler flags, for lint too, to a file or a folder. A
+# program's own LDLIBS adds libraries. Start a built program with $(RUN), which may be an emulator.
+
+VARIANT ?=
+BUILD := build$(VARIANT:%=/%)
+LIBRARY := $(BUILD)/liblull.a
+VERSION := $(shell sed -n 's/^.define LULL_VERSION_[A-Z]* //p' include/lull/base.h | paste -sd.)
+SONAME := liblull.so.0
+
+CFLAGS ?= -O2 -g
+PACKAGES := gcc libc6-dev pkg-config liburcu-dev
+EXAMPLES :=
+TOOLS :=
+CHECKS :=
+
+ifeq ($(VARIANT),tsan)
+  SANITIZE := -fsanitize=thread
+else ifeq ($(VARIANT),asan)
+  # Without the second flag, undefined behaviour is printed and the program passes.
+  SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+else ifeq ($(VARIANT),debug)
+  VARIANT_CFLAGS := -Og -DLULL_DEBUG
+else ifneq ($(filter-out arm64,$(VARIANT)),)
+  $(error VARIANT=$(VARIANT) is unknown: use tsan, asan, debug or arm64, or leave it out)
+endif
+
+LANGUAGE := -std=gnu11 -pthread -Iinclude -I. -D_GNU_SOURCE
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
+  -Wwrite-strings -Wundef -Wvla -Wformat=2 -Wpointer-arith -Wimplicit-fallthrough
+ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) $(SANITIZE) $(VARIANT_CFLAGS)
+LIBRARY_LIBS := -lurcu-cds -lurcu-common -lm
+ALL_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE) $(VARIANT_LDFLAGS) $(LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+OWN_FLAGS = $(FLAGS.$(<D)) $(FLAGS.$<)
+LINK = mkdir -p $(@D) && $(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) $(LIBRARY_LIBS)
+# For $(MAKE) in a recipe: every core, unless the user chose a number.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+# Writes its arguments, one to a line, and leaves the file's time alone if nothing changed.
+update = mkdir -p $(@D) && printf '%s\n' $(1) > $@.new && if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+quote = '$(subst ','\'',$(1))'
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PRECIOUS: $(BUILD)/obj/%.o
+.PHONY: all examples tools deps clean help FORCE
+
+# In `make -j deps test`, the packages must be there before anything compiles.
+ifneq ($(filter deps clean format,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+all: $(LIBRARY) $(BUILD)/liblull.so $(BUILD)/lull-uninstalled.pc ## build liblull.a, liblull.so and lull-uninstalled.pc
+
+include $(sort $(wildcard examples/*.mk stress/*.mk stress/*/*.mk tests/*.mk))
+
+SOURCES := $(sort $(wildcard $(addsuffix /*.c,core core/counted safepoint stats threads)))
+OBJECTS := $(call objects,$(SOURCES))
+
+$(BUILD)/flags: FORCE
+	@$(call update,$(call quote,$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS)))
+
+# A source that is deleted must leave the libraries too.
+$(BUILD)/sources: FORCE
+	@$(call update,$(SOURCES))
+
+$(OBJECTS): PIC := -fPIC -fno-semantic-interposition
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(TOOLCHAIN)
+	@echo "CC $@"
+	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(PIC) $(OWN_FLAGS) -MMD -MP -c $< -o $@
+
+$(LIBRARY): $(OBJECTS) $(BUILD)/sources
+	@echo "AR $@"
+	@rm -f $@ && $(AR) qcs $@ $(OBJECTS)
+
+$(BUILD)/$(SONAME): $(OBJECTS) $(BUILD)/sources
+	@echo "LD $@"
+	@$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-Bsymbolic-functions $(if $(SANITIZE),,-Wl,-z,defs)
+
+$(BUILD)/liblull.so: $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+space := $(subst ,, )
+$(BUILD)/lull-uninstalled.pc: FORCE
+	@$(call update,$(call quote,prefix=$(subst $(space),\ ,$(CURDIR))) 'libdir=$${prefix}/$(BUILD)' '' \
+	  'Name: lull' 'Description: A concurrent$(comma) generational garbage collector' 'Version: $(VERSION)' \
+	  'Cflags: -I$${prefix}/include -pthread $(SANITIZE)' \
+	  'Libs: -L$${libdir} -Wl$(comma)-rpath$(comma)$${libdir} -llull -pthread $(SANITIZE) $(VARIANT_LDFLAGS)' \
+	  'Libs.private: $(LIBRARY_LIBS)')
+comma := ,
+
+$(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(LIBRARY)
+	$(LINK)
+
+$(BUILD)/stress/%: $(BUILD)/obj/stress/%.o $(LIBRARY)
+	$(LINK)
+
+examples: $(EXAMPLES) ## build the examples
+tools: $(TOOLS) ## build the stress driver, the benchmarks and the other tools
+
+deps: ## install the missing Debian or Ubuntu packages; elsewhere, list them
+	@.ci/deps $(sort $(PACKAGES))
+
+clean: ## remove build/
+	rm -rf build
+
+help: ## list the targets
+	@sed -n 's/^\([a-z][a-z0-9_-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | \
+	  awk -F'\t' '{ printf "  make %-16s %s\n", $$1, $$2 }'
+	@echo 'VARIANT=tsan, asan, debug or arm64 builds in build/VARIANT/.'
+
+-include $(if $(wildcard $(BUILD)/obj),$(shell find $(BUILD)/obj -name '*.d'))

@@ -1,0 +1,40 @@
+# The Criterion suites: one program for each folder of tests/ that holds C files.
+
+PACKAGES += libcriterion-dev
+CHECKS += planted
+.PHONY: test suites suite planted
+
+ALL_SUITES := $(filter-out support planted,$(sort $(patsubst tests/%/,%,$(dir $(wildcard tests/*/*.c)))))
+SUITE ?= $(ALL_SUITES)
+SUPPORT := $(call objects,$(wildcard tests/support/*.c))
+
+ifneq ($(filter-out $(ALL_SUITES),$(SUITE)),)
+  $(error SUITE=$(SUITE) is unknown: use one of $(ALL_SUITES))
+endif
+
+define suite_rule
+$(BUILD)/tests/$(1): $(call objects,$(wildcard tests/$(1)/*.c)) $(SUPPORT) $(LIBRARY) tests/$(1)/.
+	@echo "LD $$@"
+	@$$(LINK) -lcriterion
+endef
+$(foreach name,$(ALL_SUITES) planted,$(eval $(call suite_rule,$(name))))
+
+test: ## run every suite plain, under ThreadSanitizer and under ASan+UBSan, then the other checks
+	@$(MAKE) suite VARIANT=
+	@$(MAKE) suite VARIANT=tsan
+	@$(MAKE) suite VARIANT=asan
+	@for check in $(CHECKS); do $(MAKE) $$check || exit; done
+	@echo 'All tests passed.'
+
+suites: $(SUITE:%=$(BUILD)/tests/%)
+	@:
+
+suite: ## run the suites in one variant: make suite SUITE=stats VARIANT=tsan FILTER='name/*'
+	@$(MAKE) $(JOBS) suites
+	@for name in $(SUITE); do echo "TEST $(BUILD)/tests/$$name"; \
+	  tests/support/run $(RUN) $(BUILD)/tests/$$name $(if $(FILTER),--filter $(call quote,$(FILTER))) || exit; done
+
+planted: ## prove that a race, undefined behaviour, a leak or a hang fails a suite
+	@$(MAKE) $(JOBS) VARIANT=tsan build/tsan/tests/planted
+	@$(MAKE) $(JOBS) VARIANT=asan build/asan/tests/planted
+	@tests/planted/check $(RUN)
