@@ -14,6 +14,7 @@
 
 #include "lull/collect.h"
 #include "lull/counted.h"
+#include "lull/events.h"
 #include "lull/finalizers.h"
 #include "lull/heap.h"
 #include "lull/objects.h"

@@ -2,22 +2,13 @@
 #ifndef LULL_STATS_RECORDER_H
 #define LULL_STATS_RECORDER_H
 
-#include <lull/stats.h>
+#include "stats/queue.h"
+#include "stats/trace_writer.h"
 
 typedef struct lull_recorder lull_recorder;
 
 // One thread's events. One thread at a time records on it.
 typedef struct lull_track lull_track;
-
-typedef enum {
-    LULL_PHASE_ROOTS, // from the stop's request until every thread's roots are read
-    LULL_PHASE_MARK,
-    LULL_PHASE_WEAK, // clearing weak references and choosing finalizers
-    LULL_PHASE_VERIFY,
-    LULL_PHASE_SWEEP,
-    LULL_PHASE_PREFAULT, // paging memory in ahead of the mutators
-    LULL_PHASE_RELEASE,  // giving memory back
-} lull_phase;
 
 // log and trace are the settings of those names; empty means none.
 lull_result lull_recorder_create(const char *log, const char *trace, lull_recorder **out);
@@ -34,8 +25,21 @@ void lull_record_stop(lull_track *track, uint64_t epoch, int64_t request_ns, int
                       const char *last_thread);
 // The target and trigger are those in force after the cycle.
 void lull_record_cycle(lull_track *track, const lull_cycle_info *cycle, int64_t target_bytes, int64_t trigger_bytes);
+void lull_record_span(lull_track *track, const char *name, int64_t start_ns, int64_t end_ns);
+bool lull_track_is_heard(const lull_track *track); // whether its events go anywhere
 
 void lull_recorder_delays(const lull_recorder *recorder, lull_delay_kind kind, lull_summary *out);
 void lull_recorder_time_to_safepoint(const lull_recorder *recorder, lull_summary *out);
+uint64_t lull_recorder_dropped(const lull_recorder *recorder);
+
+// ---- For whoever delivers the events. Until there is a log, a trace or a listener, none is queued. ----
+
+// Makes the queue if need be, and says whether listeners want events. Calls must not overlap.
+lull_result lull_recorder_listen(lull_recorder *recorder, bool wanted);
+lull_queue *lull_recorder_queue(const lull_recorder *recorder);        // NULL until it is needed
+lull_trace_writer *lull_recorder_trace(const lull_recorder *recorder); // NULL without a trace
+// Hands the events queued so far to the log, the trace and listener, which may be NULL. The caller flushes
+// the trace. One thread at a time; returns how many there were.
+size_t lull_recorder_deliver(lull_recorder *recorder, lull_listener listener, void *data);
 
 #endif

@@ -1,0 +1,97 @@
+#include "stats/queue.h"
+
+#include <semaphore.h>
+#include <sys/mman.h>
+
+#include "stats/clock.h"
+
+// A dozing reader is woken once per batch: early enough that spans have three more batches of room.
+enum { BATCH_RECORDS = LULL_QUEUE_RECORDS / 8 };
+
+struct lull_queue {
+    // claimed and sleeping are sequentially consistent, so that of a writer that claims and a reader that
+    // falls asleep, at least one sees the other.
+    _Alignas(64) _Atomic uint64_t claimed;
+    _Atomic bool sleeping;
+    _Atomic uint64_t dropped; // relaxed: only a count
+    _Alignas(64) _Atomic uint64_t popped;
+    sem_t wakeups;
+    lull_record records[LULL_QUEUE_RECORDS];
+};
+
+lull_queue *lull_queue_create(void) {
+    // Populated, so that no writer meets a page fault.
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    lull_queue *queue = mmap(NULL, sizeof *queue, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (queue == MAP_FAILED) return NULL;
+    sem_init(&queue->wakeups, 0, 0);
+    return queue;
+}
+
+void lull_queue_destroy(lull_queue *queue) {
+    sem_destroy(&queue->wakeups);
+    munmap(queue, sizeof *queue);
+}
+
+// A flood of spans must not crowd out delays, nor delays the cycles that explain them.
+static int64_t share_of(lull_event_kind kind) {
+    if (kind == LULL_EVENT_SPAN) return LULL_QUEUE_RECORDS / 2;
+    return kind == LULL_EVENT_DELAY ? LULL_QUEUE_RECORDS - BATCH_RECORDS : LULL_QUEUE_RECORDS;
+}
+
+lull_record *lull_queue_claim(lull_queue *queue, lull_event_kind kind) {
+    uint64_t position = lull_queue_claimed(queue);
+    do {
+        // Signed, because the reader may have passed a stale position.
+        if ((int64_t)(position - lull_queue_popped(queue)) >= share_of(kind)) {
+            atomic_fetch_add_explicit(&queue->dropped, 1, memory_order_relaxed);
+            return NULL;
+        }
+    } while (!atomic_compare_exchange_weak(&queue->claimed, &position, position + 1));
+    lull_record *record = &queue->records[position % LULL_QUEUE_RECORDS];
+    record->position = position;
+    record->kind = kind;
+    return record;
+}
+
+void lull_queue_publish(lull_queue *queue, lull_record *record) {
+    uint64_t count = record->position + 1;
+    atomic_store_explicit(&record->published, count, memory_order_release); // pairs with lull_queue_peek
+    if (count % BATCH_RECORDS == 0 || (atomic_load(&queue->sleeping) && atomic_exchange(&queue->sleeping, false)))
+        lull_queue_wake(queue);
+}
+
+uint64_t lull_queue_claimed(const lull_queue *queue) { return atomic_load(&queue->claimed); }
+
+uint64_t lull_queue_dropped(const lull_queue *queue) {
+    return atomic_load_explicit(&queue->dropped, memory_order_relaxed);
+}
+
+void lull_queue_wake(lull_queue *queue) { sem_post(&queue->wakeups); }
+
+const lull_record *lull_queue_peek(lull_queue *queue) {
+    uint64_t position = lull_queue_popped(queue);
+    const lull_record *record = &queue->records[position % LULL_QUEUE_RECORDS];
+    // Acquire: pairs with lull_queue_publish.
+    return atomic_load_explicit(&record->published, memory_order_acquire) == position + 1 ? record : NULL;
+}
+
+void lull_queue_pop(lull_queue *queue) {
+    // Release: pairs with lull_queue_popped, so a record is not rewritten while it is being read.
+    atomic_store_explicit(&queue->popped, lull_queue_popped(queue) + 1, memory_order_release);
+}
+
+uint64_t lull_queue_popped(const lull_queue *queue) {
+    return atomic_load_explicit(&queue->popped, memory_order_acquire); // pairs with lull_queue_pop
+}
+
+void lull_queue_doze(lull_queue *queue, int64_t ns) {
+    struct timespec deadline = lull_timespec(lull_now_ns() + ns);
+    sem_clockwait(&queue->wakeups, CLOCK_MONOTONIC, &deadline);
+}
+
+void lull_queue_sleep(lull_queue *queue) {
+    atomic_store(&queue->sleeping, true);
+    if (lull_queue_claimed(queue) == lull_queue_popped(queue)) sem_wait(&queue->wakeups);
+    atomic_store(&queue->sleeping, false);
+}

@@ -1,0 +1,63 @@
+// The queue between the threads that record events and the one that delivers them.
+//
+// It is a fixed ring, since liburcu's queues are linked: a mutator would have to allocate each node, and
+// nothing would bound them. One ring serves a whole heap, so a thread costs nothing however many there are.
+//
+// QUEUE-NEVER-WAITS: a writer gets a record or counts a drop. One that is preempted between claiming and
+// publishing holds up only the reader.
+#ifndef LULL_STATS_QUEUE_H
+#define LULL_STATS_QUEUE_H
+
+#include <lull/events.h>
+#include <stdatomic.h>
+
+enum {
+    LULL_QUEUE_RECORDS = 16384, // 4 MiB: room for the pauses of 4,096 threads above the spans' share
+    LULL_RECORD_NAME_BYTES = 128,
+};
+
+typedef struct lull_queue lull_queue;
+
+// A delay or a phase fills only the first cache line.
+typedef struct {
+    _Alignas(64) _Atomic uint64_t published; // position + 1, once the rest is written
+    uint64_t position;
+    struct lull_track *track;
+    uint64_t epoch;
+    int64_t start_ns, end_ns;
+    lull_event_kind kind;
+    union {
+        lull_delay_kind delay;
+        lull_phase phase;
+        struct {
+            int64_t time_to_safepoint_ns;
+            char last_thread[LULL_RECORD_NAME_BYTES];
+        } stop;
+        struct {
+            lull_cycle_info info;
+            int64_t target_bytes, trigger_bytes;
+        } cycle;
+        char span[LULL_RECORD_NAME_BYTES];
+    };
+} lull_record;
+
+lull_queue *lull_queue_create(void); // NULL, with errno, when refused
+void lull_queue_destroy(lull_queue *queue);
+
+// For any thread. claim gives NULL, and counts a drop, when events of that kind have used up their share.
+lull_record *lull_queue_claim(lull_queue *queue, lull_event_kind kind);
+void lull_queue_publish(lull_queue *queue, lull_record *record);
+uint64_t lull_queue_claimed(const lull_queue *queue);
+uint64_t lull_queue_dropped(const lull_queue *queue);
+void lull_queue_wake(lull_queue *queue); // ends the reader's current or next wait
+
+// For the one reader. peek gives NULL when the next record is not published.
+const lull_record *lull_queue_peek(lull_queue *queue);
+void lull_queue_pop(lull_queue *queue);
+uint64_t lull_queue_popped(const lull_queue *queue);
+// Waits that long, or until woken or a batch has built up. Writers make no system call to end it sooner.
+void lull_queue_doze(lull_queue *queue, int64_t ns);
+// Waits until woken or a record is claimed. The first writer pays for the system call.
+void lull_queue_sleep(lull_queue *queue);
+
+#endif
