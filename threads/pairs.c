@@ -64,6 +64,7 @@ lull_result lull_pairs_next(const char **text, lull_pair *out) {
     const char *name = *text;
     size_t length = strcspn(name, "=" SEPARATOR);
     if (length == 0) return lull_fail(LULL_INVALID, "\"%.100s\" has no name before \"=\"", name);
+    if (*name == '#') return lull_fail(LULL_INVALID, "\"%.100s\": settings take no comments; remove it", name);
     if (!starts_pair(name))
         return lull_fail(LULL_INVALID, "\"%.*s\" is not name=value; a path with a space or a comma in it needs quotes",
                          shown(length), name);
