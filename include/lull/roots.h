@@ -18,6 +18,7 @@ LULL_INLINE void lull_frame_push(lull_thread *self, lull_frame *frame, void *slo
     frame->below = LULL_HEAD(self)->frames;
     frame->slots = slots;
     frame->count = count;
+    __asm__("" : "+r"(frame)); /* or gcc's -Wall warns the caller that a local's address escapes */
     LULL_HEAD(self)->frames = frame;
 }
 LULL_INLINE void lull_frame_pop(lull_thread *self, lull_frame *frame) { LULL_HEAD(self)->frames = frame->below; }
