@@ -17,6 +17,7 @@
 #include "lull/events.h"
 #include "lull/finalizers.h"
 #include "lull/heap.h"
+#include "lull/inspect.h"
 #include "lull/objects.h"
 #include "lull/roots.h"
 #include "lull/settings.h"

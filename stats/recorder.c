@@ -19,6 +19,10 @@ struct lull_recorder {
     lull_log_writer *log;      // the pointers are fixed; the writers belong to the delivering thread
     lull_trace_writer *trace;
     _Atomic uint64_t tracks_opened; // relaxed: only a source of numbers
+    // Two copies and a count of changes, whose low bit says which is current. A reader that the writer
+    // overtakes reads again, and nobody waits. Sequentially consistent: they change only at a new record.
+    _Atomic char slowest_thread[2][LULL_RECORD_NAME_BYTES];
+    _Atomic uint64_t slowest_changes;
     _Alignas(64) lull_histogram time_to_safepoint;
     lull_histogram delays[LULL_DELAY_OVERFLOW]; // by kind - 1; LULL_DELAY_ANY is their sum
 };
@@ -144,9 +148,30 @@ void lull_record_phase(lull_track *track, lull_phase phase, uint64_t epoch, int6
     publish(record);
 }
 
+static void set_slowest_thread(lull_recorder *recorder, const char *name) {
+    char cut[LULL_RECORD_NAME_BYTES];
+    copy_name(cut, name);
+    uint64_t next = atomic_load(&recorder->slowest_changes) + 1;
+    for (size_t i = 0, length = strlen(cut); i <= length; i++)
+        atomic_store(&recorder->slowest_thread[next % 2][i], cut[i]);
+    atomic_store(&recorder->slowest_changes, next);
+}
+
+void lull_recorder_slowest_thread(lull_recorder *recorder, char out[LULL_RECORD_NAME_BYTES]) {
+    uint64_t seen;
+    do {
+        seen = atomic_load(&recorder->slowest_changes);
+        for (size_t i = 0; i < LULL_RECORD_NAME_BYTES; i++)
+            out[i] = atomic_load(&recorder->slowest_thread[seen % 2][i]);
+    } while (seen != atomic_load(&recorder->slowest_changes));
+}
+
 void lull_record_stop(lull_track *track, uint64_t epoch, int64_t request_ns, int64_t start_ns, int64_t end_ns,
                       const char *last_thread) {
-    lull_histogram_add(&track->recorder->time_to_safepoint, start_ns - request_ns);
+    lull_histogram *waits = &track->recorder->time_to_safepoint;
+    if (start_ns - request_ns > atomic_load_explicit(&waits->max, memory_order_relaxed))
+        set_slowest_thread(track->recorder, last_thread);
+    lull_histogram_add(waits, start_ns - request_ns);
     LULL_PROBE(stop, epoch, request_ns, end_ns - request_ns, start_ns - request_ns, last_thread);
     lull_record *record = claim(track, LULL_EVENT_STOP, epoch, request_ns, end_ns);
     if (!record) return;

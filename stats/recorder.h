@@ -21,6 +21,7 @@ void lull_track_close(lull_track *track);
 void lull_record_delay(lull_track *track, lull_delay_kind kind, uint64_t epoch, int64_t start_ns, int64_t end_ns);
 void lull_record_phase(lull_track *track, lull_phase phase, uint64_t epoch, int64_t start_ns, int64_t end_ns);
 // last_thread is the name of the last to arrive, or "" if none was running. It is copied.
+// Stops are recorded one at a time.
 void lull_record_stop(lull_track *track, uint64_t epoch, int64_t request_ns, int64_t start_ns, int64_t end_ns,
                       const char *last_thread);
 // The target and trigger are those in force after the cycle.
@@ -30,6 +31,8 @@ bool lull_track_is_heard(const lull_track *track); // whether its events go anyw
 
 void lull_recorder_delays(const lull_recorder *recorder, lull_delay_kind kind, lull_summary *out);
 void lull_recorder_time_to_safepoint(const lull_recorder *recorder, lull_summary *out);
+// The last thread to arrive at the stop with the longest time to safepoint; "" if there is none.
+void lull_recorder_slowest_thread(lull_recorder *recorder, char out[LULL_RECORD_NAME_BYTES]);
 uint64_t lull_recorder_dropped(const lull_recorder *recorder);
 
 // ---- For whoever delivers the events. Until there is a log, a trace or a listener, none is queued. ----

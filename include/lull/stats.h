@@ -53,6 +53,11 @@ void lull_delays(const lull_heap *heap, lull_delay_kind kind, lull_summary *out)
 void lull_time_to_safepoint(const lull_heap *heap, lull_summary *out); /* one sample per stop */
 void lull_stats_print(const lull_heap *heap, FILE *to);
 
+/* JSON is one object on one line, and Prometheus is its text exposition format. Neither follows the locale. */
+typedef enum { LULL_FORMAT_TEXT, LULL_FORMAT_JSON, LULL_FORMAT_PROMETHEUS } lull_format;
+/* All of the above, with one fwrite and a flush. For a string, use open_memstream. */
+lull_result lull_stats_write(const lull_heap *heap, lull_format format, FILE *to);
+
 LULL_END_API
 
 #endif

@@ -1,0 +1,4 @@
+# The stats suite reads what the library writes with a JSON parser that is not its own.
+
+PACKAGES += libjansson-dev
+$(BUILD)/tests/stats: private LDLIBS += -ljansson
