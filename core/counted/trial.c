@@ -62,7 +62,8 @@ static inline void subtract(lull_rc_head *head) {
 }
 
 // A reference to an old object is released in advance, so that garbage which points at old data need not be
-// scanned again. If the holder proves live, the cost is one needless root.
+// scanned again. The object becomes a root even if the holder proves live: the two may be in one dead cycle, whose
+// young roots this run is about to drop (RC-ROOTED).
 static inline void meet_boundary(walk *w, lull_rc_head *head) {
     if (head->flags & NEVER_WALKED) {
         if (head->flags & LULL_RC_DEAD) lull_rc_misuse("double release: a slot still holds a freed object", head);
@@ -128,17 +129,13 @@ static inline void begin_rescue(walk *w, lull_rc_list on_trial, bool (*is_needed
     }
 }
 
-// Returns how many are live. An ordinary run cannot see whether the old objects that hold a root are dead
-// themselves, so the roots that it finds live wait for a full run (RC-ROOTED).
-static size_t rescue_live(lull_rc *space, lull_rc_list on_trial, bool full_run) {
+// Returns how many are live.
+static size_t rescue_live(lull_rc *space, lull_rc_list on_trial) {
     unsigned age = space->policy.generational ? LULL_RC_OLD : 0;
     walk w;
     begin_rescue(&w, on_trial, is_held);
     for (lull_rc_head *head = w.list.first; head; head = head->next) {
-        if (full_run)
-            lull_rc_roots_undefer(&space->roots, head);
-        else if (head->flags & LULL_RC_BUFFERED)
-            lull_rc_roots_defer(&space->roots, head);
+        lull_rc_roots_undefer(&space->roots, head);
         lull_rc_clear_flags(head, LULL_RC_BUFFERED);
         lull_rc_set_flags(head, age);
         lull_rc_each_child(head, rescue_edge, &w);
@@ -186,7 +183,7 @@ lull_rc_verdict lull_rc_try_roots(lull_rc *space, bool full_run) {
 
     lull_rc_verdict verdict = {.garbage = w.list};
     if (w.outside) {
-        verdict.live = rescue_live(space, verdict.garbage, full_run);
+        verdict.live = rescue_live(space, verdict.garbage);
         verdict.garbage = gather(space, full_run, verdict.garbage.count - verdict.live);
     }
     if (verdict.garbage.flags & LULL_RC_OWES_DESTRUCTOR) {

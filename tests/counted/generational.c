@@ -62,6 +62,21 @@ Test(generational, a_young_root_held_by_dead_old_objects_is_not_forgotten) {
     cr_assert_eq(lull_rc_collect_cycles(space), 2 + 1);
 }
 
+Test(generational, an_old_object_dies_with_the_young_garbage_that_owns_it) {
+    new_chain(space, LIVE);
+    node *old = new_chain(space, 1);
+    lull_rc_collect_cycles(space);
+    lull_rc_weak *watch = lull_rc_weak_new(space, old);
+    node *owner = new_node(space, &node_class);
+    lull_rc_store(space, &owner->peer, owner);
+    lull_rc_move(space, &owner->other, old);
+    lull_rc_release(space, owner);
+    uint64_t full_runs = status_of(space).full_runs;
+    drop_loops(space, &node_class, NULL, (long)status_of(space).threshold - 1);
+    cr_assert_null(lull_rc_weak_get(watch));
+    EXPECT(full_runs, full_runs);
+}
+
 Test(generational, old_garbage_goes_in_a_space_that_does_not_grow) {
     node *chain = new_chain(space, 20000);
     lull_rc_collect_cycles(space);
