@@ -1,0 +1,296 @@
+#include "core/allocator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/pages.h"
+#include "safepoint/delicate.h"
+#include "safepoint/sanitizer.h"
+
+enum {
+    FIRST_RUN_BYTES = 128,
+    FULL_RUN_BYTES = 8 << 10, // stays in the first-level cache between its zeroing and its use
+};
+
+typedef struct {
+    lull_run runs[LULL_SIZE_CLASSES];
+    lull_source sources[LULL_SIZE_CLASSES];
+} row;
+
+// Stands in for the rows of unused types. Nothing writes it, since all its runs are empty.
+static const lull_run no_runs[LULL_SIZE_CLASSES];
+
+void lull_allocator_destroy(lull_allocator *allocator) {
+    for (uint32_t id = 0; id < allocator->row_count; id++)
+        if (allocator->rows[id] != no_runs) free(allocator->rows[id]);
+    free(allocator->rows);
+}
+
+lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_kind *kind) {
+    if (kind->id >= allocator->row_count) {
+        uint32_t count = kind->id + kind->id / 2 + 8;
+        lull_run **rows = realloc(allocator->rows, count * sizeof(lull_run *));
+        if (!rows) return NULL;
+        while (allocator->row_count < count) rows[allocator->row_count++] = (lull_run *)(uintptr_t)no_runs;
+        allocator->rows = rows;
+    }
+    if (allocator->rows[kind->id] != no_runs) return allocator->rows[kind->id];
+    row *fresh = calloc(1, sizeof *fresh);
+    if (!fresh) return NULL;
+    for (unsigned i = 0; i < LULL_SIZE_CLASSES; i++)
+        fresh->sources[i] = (lull_source){.run = &fresh->runs[i], .block = LULL_NO_BLOCK, .run_bytes = FIRST_RUN_BYTES};
+    return allocator->rows[kind->id] = fresh->runs;
+}
+
+static void count_allocated(lull_allocator *allocator, int64_t bytes) {
+    lull_counter_set(&allocator->unreported_bytes, lull_counter(&allocator->unreported_bytes) + bytes);
+}
+
+void lull_allocator_report(lull_allocator *allocator) {
+    lull_counter_add(&allocator->core->ledger.allocated_bytes, lull_counter(&allocator->unreported_bytes));
+    lull_counter_set(&allocator->unreported_bytes, 0);
+}
+
+// Charges for the spare blocks in the same step, which saves a shared write for each.
+static bool charge(lull_allocator *allocator, int64_t bytes) {
+    lull_ledger *ledger = &allocator->core->ledger;
+    int64_t lacking = bytes - allocator->credit_bytes;
+    int64_t ahead = (int64_t)(allocator->spare_end - allocator->spare_next) * LULL_BLOCK_BYTES;
+    if (lacking <= 0)
+        allocator->credit_bytes -= bytes;
+    else if (ahead && !allocator->has_waited && lull_ledger_charge(ledger, lacking + ahead, false))
+        allocator->credit_bytes = ahead;
+    else if (lull_ledger_charge(ledger, lacking, allocator->has_waited))
+        allocator->credit_bytes = 0;
+    else
+        return false;
+    return true;
+}
+
+// Writes the side byte of each cell in a range, a word at a time where the cells' size allows.
+static void stamp(const lull_space *space, size_t offset, size_t bytes, size_t cell_bytes, uint8_t value) {
+    uint8_t *side = lull_side_at(space, offset), *end = side + bytes / LULL_GRANULE_BYTES;
+    size_t stride = cell_bytes / LULL_GRANULE_BYTES;
+    if (stride == 1 || stride == 2 || stride == 4) {
+        uint64_t word = UINT64_MAX / ((UINT64_C(1) << 8 * stride) - 1) * value;
+        for (; side < end && (uintptr_t)side % sizeof word; side += stride) lull_side_set(side, value);
+#pragma GCC unroll 4
+        for (; side + sizeof word <= end; side += sizeof word)
+            __atomic_store_n((lull_side_word *)side, word, __ATOMIC_RELAXED);
+    }
+    for (; side < end; side += stride) lull_side_set(side, value);
+}
+
+static uint8_t newborn_side(const lull_core *core, const lull_kind *kind) {
+    return lull_kind_is_leaf(kind) ? core->tags.newborn | LULL_SIDE_LEAF : core->tags.newborn;
+}
+
+static void watch_block(lull_core *core, uint32_t block) {
+    // A read-modify-write, since the sweeper may be clearing the other tag.
+    __atomic_fetch_or(&core->space.watch[block], core->tags.newborn, __ATOMIC_RELAXED);
+}
+
+static void describe_block(lull_core *core, lull_block *block, lull_kind *kind, size_t object_bytes) {
+    const lull_layout *layout = &kind->layout;
+    size_t words = object_bytes / sizeof(lull_slot), tail = lull_layout_tail(layout, words);
+    block->kind = kind;
+    block->birth_epoch = core->epoch;
+    block->old_count = 0;
+    block->has_callback = layout->trace;
+    block->slot_mask = lull_layout_mask(layout, words);
+    if (layout->trace || (tail < words && words > 64))
+        block->slot_mask = 0;
+    else if (tail < words)
+        block->slot_mask |= UINT64_MAX >> (64 - words) >> tail << tail;
+    atomic_store_explicit(&block->object_bytes, object_bytes, memory_order_relaxed);
+}
+
+static uint32_t take_fresh_block(lull_allocator *allocator, const lull_source *source, bool may_grow) {
+    lull_core *core = allocator->core;
+    if (allocator->spare_next == allocator->spare_end) {
+        if (!lull_pool_ready_bytes(&core->pool)) {
+            if (!may_grow) return LULL_NO_BLOCK;
+            bool sparse = lull_counter(&core->ledger.footprint_bytes) < lull_pool_committed_bytes(&core->pool) / 2;
+            atomic_store_explicit(&core->pool.sparse, sparse, memory_order_relaxed);
+        }
+        // Only a thread that fills whole blocks takes several at once.
+        if (source->run_bytes == FULL_RUN_BYTES && allocator->spare_batch < LULL_SPARE_BLOCKS - 1)
+            allocator->spare_batch++;
+        allocator->spare_next = 0;
+        allocator->spare_end = lull_pool_take(&core->pool, allocator->spare, allocator->spare_batch + 1);
+        if (!allocator->spare_end) return LULL_NO_BLOCK;
+    }
+    return allocator->spare[allocator->spare_next++];
+}
+
+static bool acquire_block(lull_allocator *allocator, lull_source *source, lull_kind *kind, unsigned size_class,
+                          bool may_grow) {
+    lull_core *core = allocator->core;
+    uint32_t index = lull_bins_take(&core->bins, kind, size_class);
+    source->fresh = index == LULL_NO_BLOCK;
+    if (source->fresh) {
+        index = take_fresh_block(allocator, source, may_grow);
+        if (index == LULL_NO_BLOCK) return false;
+        lull_block *block = &core->space.blocks[index];
+        uint32_t cell_bytes = (uint32_t)lull_class_bytes(size_class);
+        describe_block(core, block, kind, cell_bytes);
+        block->size_class = (uint8_t)size_class;
+        block->charged_bytes = 0;
+        block->dirty = true;
+        atomic_store_explicit(&block->geometry, (uint64_t)(UINT32_MAX / cell_bytes + 1) << 32 | cell_bytes,
+                              memory_order_relaxed);
+        lull_block_set_state(block, LULL_BLOCK_OWNED);
+    }
+    LULL_DELICATE("block acquired");
+    watch_block(core, index);
+    source->block = index;
+    source->next_byte = 0;
+    if (!source->active) {
+        source->active = true;
+        source->next_active = allocator->active;
+        allocator->active = source;
+    }
+    return true;
+}
+
+static bool cell_is_free(const uint8_t *side, size_t byte) {
+    // Acquire: pairs with a sweeper that frees cells in a block that we own, for the poison that it wrote.
+    return !__atomic_load_n(&side[byte / LULL_GRANULE_BYTES], __ATOMIC_ACQUIRE);
+}
+
+// Moves next_byte to the next free cell and returns how many free bytes follow, up to about run_bytes.
+static size_t find_hole(const lull_space *space, lull_source *source, size_t cell_bytes) {
+    const uint8_t *side = lull_side_at(space, lull_block_offset(source->block));
+    size_t last_cell = LULL_BLOCK_BYTES - cell_bytes, start = source->next_byte;
+    if (source->fresh) {
+        size_t left = LULL_BLOCK_BYTES - start, bytes = left < source->run_bytes ? left : source->run_bytes;
+        if (left < cell_bytes) return 0;
+        return bytes < cell_bytes ? cell_bytes : bytes - (uint32_t)bytes % (uint32_t)cell_bytes;
+    }
+    while (start <= last_cell && !cell_is_free(side, start)) start += cell_bytes;
+    size_t end = start;
+    while (end <= last_cell && end - start < source->run_bytes && cell_is_free(side, end)) end += cell_bytes;
+    source->next_byte = (uint32_t)start;
+    return end - start;
+}
+
+// Charges for a hole that reaches past what its block has handed out. Returns how much of it may be used.
+static size_t charge_hole(lull_allocator *allocator, const lull_source *source, size_t bytes, size_t cell_bytes) {
+    lull_block *block = &allocator->core->space.blocks[source->block];
+    size_t start = source->next_byte, charged = block->charged_bytes;
+    if (start + bytes <= charged) return bytes;
+    size_t ends[] = {source->run_bytes == FULL_RUN_BYTES ? LULL_BLOCK_BYTES : start + bytes, start + cell_bytes};
+    for (size_t i = 0; i < 2; i++) {
+        if (ends[i] > charged) {
+            if (!charge(allocator, (int64_t)(ends[i] - charged))) continue;
+            block->charged_bytes = (uint32_t)ends[i];
+        }
+        return i ? cell_bytes : bytes;
+    }
+    return 0;
+}
+
+static void drop_block(lull_allocator *allocator, lull_source *source) {
+    lull_block_set_state(&allocator->core->space.blocks[source->block], LULL_BLOCK_FULL);
+    source->block = LULL_NO_BLOCK;
+}
+
+bool lull_allocator_refill(lull_allocator *allocator, lull_kind *kind, unsigned size_class, bool may_grow) {
+    lull_core *core = allocator->core;
+    lull_source *source = &((row *)allocator->rows[kind->id])->sources[size_class];
+    size_t cell_bytes = lull_class_bytes(size_class), bytes = 0;
+    while (!bytes) {
+        if (source->block == LULL_NO_BLOCK && !acquire_block(allocator, source, kind, size_class, may_grow))
+            return false;
+        bytes = find_hole(&core->space, source, cell_bytes);
+        if (bytes) bytes = charge_hole(allocator, source, bytes, cell_bytes);
+        if (!bytes && source->fresh && !source->next_byte) return false; // at the limit, with no listed block left
+        if (!bytes) drop_block(allocator, source);
+    }
+    size_t offset = lull_block_offset(source->block) + source->next_byte;
+    char *start = core->space.base + offset;
+    source->next_byte += (uint32_t)bytes;
+    if (source->run_bytes < FULL_RUN_BYTES) source->run_bytes *= 2;
+    lull_asan_allow(start, bytes);
+    memset(start, 0, bytes);
+    stamp(&core->space, offset, bytes, cell_bytes, newborn_side(core, kind));
+    *source->run = (lull_run){start, start + bytes};
+    count_allocated(allocator, (int64_t)bytes);
+    return true;
+}
+
+static void retire_source(lull_allocator *allocator, lull_source *source) {
+    lull_core *core = allocator->core;
+    size_t cell_bytes = lull_block_object_bytes(&core->space.blocks[source->block]);
+    size_t unused = (size_t)(source->run->limit - source->run->cursor);
+    if (unused) {
+        stamp(&core->space, lull_offset_of(core, source->run->cursor), unused, cell_bytes, 0);
+        lull_asan_forbid(source->run->cursor, unused);
+        count_allocated(allocator, -(int64_t)unused);
+    }
+    if (source->next_byte - unused + cell_bytes <= LULL_BLOCK_BYTES) {
+        lull_bins_put(&core->bins, source->block);
+        source->block = LULL_NO_BLOCK;
+    } else {
+        drop_block(allocator, source);
+    }
+}
+
+void lull_allocator_retire(lull_allocator *allocator) {
+    for (lull_source *source = allocator->active; source; source = source->next_active) {
+        if (source->block != LULL_NO_BLOCK) retire_source(allocator, source);
+        *source->run = (lull_run){0};
+        source->active = false;
+        source->run_bytes = source->run_bytes > FIRST_RUN_BYTES * 4 ? source->run_bytes / 4 : FIRST_RUN_BYTES;
+    }
+    allocator->active = NULL;
+    lull_core *core = allocator->core;
+    lull_pool_put(&core->pool, allocator->spare + allocator->spare_next, allocator->spare_end - allocator->spare_next);
+    allocator->spare_next = allocator->spare_end = 0;
+    allocator->spare_batch /= 2;
+    lull_ledger_refund(&core->ledger, allocator->credit_bytes);
+    allocator->credit_bytes = 0;
+    lull_allocator_report(allocator);
+}
+
+static size_t large_blocks(const lull_large *large) {
+    return lull_round_up(large->bytes, LULL_BLOCK_BYTES) / LULL_BLOCK_BYTES;
+}
+
+bool lull_large_reserve(lull_allocator *allocator, size_t size, lull_large *out) {
+    lull_core *core = allocator->core;
+    *out = (lull_large){.space = &core->space, .bytes = lull_round_up(size, LULL_GRANULE_BYTES)};
+    int64_t footprint = (int64_t)large_blocks(out) * LULL_BLOCK_BYTES;
+    if (!lull_ledger_charge(&core->ledger, footprint, allocator->has_waited)) return false;
+    out->first = lull_pool_take_span(&core->pool, large_blocks(out));
+    if (out->first == LULL_NO_BLOCK) lull_ledger_refund(&core->ledger, footprint);
+    return out->first != LULL_NO_BLOCK;
+}
+
+void lull_large_zero(const lull_large *large) {
+    size_t start = lull_block_offset(large->first);
+    lull_asan_allow(large->space->base + start, large->bytes);
+    for (size_t done = 0; done < large->bytes; done += LULL_BLOCK_BYTES) {
+        lull_block *block = lull_block_at(large->space, start + done);
+        size_t left = large->bytes - done;
+        if (block->dirty)
+            memset(large->space->base + start + done, 0, left < LULL_BLOCK_BYTES ? left : LULL_BLOCK_BYTES);
+        block->dirty = true;
+    }
+}
+
+void *lull_large_publish(lull_allocator *allocator, const lull_large *large, lull_kind *kind) {
+    lull_core *core = allocator->core;
+    lull_block *first = &core->space.blocks[large->first];
+    describe_block(core, first, kind, large->bytes);
+    first->size_class = LULL_SIZE_CLASSES;
+    for (uint32_t back = 0; back < large_blocks(large); back++) {
+        atomic_store_explicit(&first[back].geometry, back, memory_order_relaxed);
+        watch_block(core, large->first + back);
+    }
+    size_t offset = lull_block_offset(large->first);
+    lull_side_set(lull_side_at(&core->space, offset), newborn_side(core, kind));
+    lull_block_set_state(first, LULL_BLOCK_FULL);
+    count_allocated(allocator, (int64_t)large_blocks(large) * LULL_BLOCK_BYTES);
+    return core->space.base + offset;
+}

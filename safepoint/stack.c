@@ -1,0 +1,75 @@
+#include "safepoint/stack.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "safepoint/sanitizer.h"
+#include "stats/error.h"
+
+enum { BATCH_WORDS = 64 };
+
+lull_result lull_stack_find(lull_stack *out) {
+    pthread_attr_t attributes;
+    int error = pthread_getattr_np(pthread_self(), &attributes);
+    if (error) return lull_fail(LULL_SYSTEM, "cannot find this thread's stack: %s", strerror(error));
+    void *low;
+    size_t bytes;
+    pthread_attr_getstack(&attributes, &low, &bytes);
+    pthread_attr_destroy(&attributes);
+    const char *high = (const char *)low + bytes;
+    *out = (lull_stack){.low = low, .high = high, .top = high};
+    return LULL_OK;
+}
+
+__attribute__((noinline)) static void *call_below(lull_stack *stack, void *(*fn)(void *), void *data) {
+    stack->top = __builtin_frame_address(0);
+    stack->fake_frames = lull_asan_fake_stack();
+    return fn(data);
+}
+
+__attribute__((noinline)) void *lull_stack_capture(lull_stack *stack, void *(*fn)(void *), void *data) {
+    const char *outer_top = stack->top;
+    __builtin_unwind_init();
+    void *result = call_below(stack, fn, data);
+    stack->top = outer_top; // also keeps the call above from being a tail call, which would pop the registers
+    return result;
+}
+
+// A stack has redzones, and words that a native thread is writing. Any value read from those will do.
+__attribute__((no_sanitize("thread", "address"), noinline)) static void
+copy_words(uintptr_t *to, const volatile uintptr_t *from, size_t count) {
+    for (size_t i = 0; i < count; i++) to[i] = from[i];
+}
+
+typedef struct {
+    void (*visit)(void *data, const uintptr_t *words, size_t count);
+    void *data, *fake_frames;
+} stack_reader;
+
+static void read_range(const void *start, const void *end, void (*visit)(void *, const uintptr_t *, size_t),
+                       void *data) {
+    uintptr_t words[BATCH_WORDS];
+    for (const uintptr_t *next = start; next < (const uintptr_t *)end; next += BATCH_WORDS) {
+        size_t left = (size_t)((const uintptr_t *)end - next), count = left < BATCH_WORDS ? left : BATCH_WORDS;
+        copy_words(words, next, count);
+        visit(data, words, count);
+    }
+    explicit_bzero(words, sizeof words); // or a later scan of this stack would find the copies
+}
+
+static void visit_with_fake_frames(void *data, const uintptr_t *words, size_t count) {
+    const stack_reader *reader = data;
+    reader->visit(reader->data, words, count);
+    for (size_t i = 0; reader->fake_frames && i < count; i++) {
+        void *start = NULL, *end = NULL;
+        if (lull_asan_fake_frame(reader->fake_frames, (void *)words[i], &start, &end))
+            read_range(start, end, reader->visit, reader->data);
+    }
+}
+
+void lull_stack_scan(const lull_stack *stack, void (*visit)(void *, const uintptr_t *, size_t), void *data) {
+    if (stack->top < stack->low || stack->top > stack->high)
+        lull_fatal("a thread reached a safepoint at %p, outside its stack (%p to %p); register other stacks as fibers",
+                   (const void *)stack->top, (const void *)stack->low, (const void *)stack->high);
+    read_range(stack->top, stack->high, visit_with_fake_frames, &(stack_reader){visit, data, stack->fake_frames});
+}

@@ -1,0 +1,172 @@
+// The coordinator's side of stops and handshakes.
+#include "safepoint/world.h"
+
+#include <string.h>
+
+#include "safepoint/delicate.h"
+#include "safepoint/watchdog.h"
+
+void lull_world_init(lull_world *world, unsigned cores) {
+    *world = (lull_world){.lock = LULL_MUTEX, .cores = cores};
+    CDS_INIT_LIST_HEAD(&world->members);
+}
+
+void lull_world_count_down(lull_world *world, _Atomic uint32_t *count) {
+    if (atomic_fetch_sub(count, 1) == 1 && atomic_load(&world->coordinator_sleeps)) lull_futex_wake_all(count);
+}
+
+static void await_zero(lull_world *world, _Atomic uint32_t *count) {
+    if (!atomic_load(count)) return;
+    int64_t start_ns = lull_now_ns();
+    // With no core to spare, spinning would keep a thread that we wait for off this one.
+    if (atomic_load_explicit(&world->running, memory_order_relaxed) < world->cores)
+        while (atomic_load(count) && lull_now_ns() < start_ns + LULL_SPIN_NS) lull_spin_hint();
+
+    atomic_store(&world->coordinator_sleeps, true);
+    int64_t bark_ns = lull_watchdog_deadline(world, start_ns);
+    for (uint32_t left; (left = atomic_load(count));) {
+        if (lull_now_ns() >= bark_ns) {
+            lull_watchdog_bark(world, lull_now_ns() - start_ns);
+            bark_ns = lull_watchdog_deadline(world, lull_now_ns());
+        }
+        lull_futex_wait(count, left, bark_ns);
+    }
+    atomic_store(&world->coordinator_sleeps, false);
+}
+
+// Sets a request in every state word and returns how many members were native. Needs the lock.
+static uint32_t post(lull_world *world, uint32_t request) {
+    uint32_t native = 0;
+    lull_member *member;
+    cds_list_for_each_entry (member, &world->members, link) {
+        // Acquire: pairs with turn_native, for all that a native member did before.
+        // Release: pairs with the member's loads of its state, for the request's fields.
+        native += __atomic_fetch_or(member->state, request, __ATOMIC_ACQ_REL) & LULL_NATIVE;
+        LULL_DELICATE("request posted");
+    }
+    return native;
+}
+
+static void resume(lull_world *world, bool with_duty) {
+    pthread_mutex_lock(&world->lock);
+    world->stopping = false;
+    if (with_duty) atomic_store(&world->duties, world->member_count);
+    lull_member *member;
+    cds_list_for_each_entry (member, &world->members, link) {
+        // One step, so that no member runs between losing its stop and gaining its duty.
+        // Release: pairs with turn_managed, for all that was done in the pause.
+        __atomic_fetch_xor(member->state, with_duty ? LULL_STOP | LULL_DUTY : LULL_STOP, __ATOMIC_RELEASE);
+        LULL_DELICATE("member resumed");
+    }
+    pthread_mutex_unlock(&world->lock);
+    world->stop.end_ns = lull_now_ns();
+    atomic_fetch_add(&world->resumes, 1);
+    if (atomic_load(&world->sleepers)) lull_futex_wake_all(&world->resumes);
+}
+
+bool lull_world_arrive(lull_world *world, uint32_t count, const char *name) {
+    if (atomic_fetch_sub(&world->absent, count) != count) return false;
+    world->stop.start_ns = lull_now_ns();
+    memcpy(world->stop.last_thread, name, strlen(name) + 1);
+    if (world->action) {
+        world->action(world->action_data);
+        resume(world, true);
+    }
+    return true;
+}
+
+static void request_stop(lull_world *world) {
+    await_zero(world, &world->parked); // a thread makes progress between two stops
+    world->stop = (lull_stop_times){.request_ns = lull_now_ns()};
+    atomic_store(&world->stop_open, 1);
+
+    pthread_mutex_lock(&world->lock);
+    world->stopping = true;
+    uint32_t members = world->member_count;
+    atomic_store(&world->absent, members);
+    uint32_t native = post(world, LULL_STOP);
+    atomic_store_explicit(&world->running, members - native, memory_order_relaxed);
+    pthread_mutex_unlock(&world->lock);
+
+    if ((native || !members) && lull_world_arrive(world, native, "")) atomic_store(&world->stop_open, 0);
+    await_zero(world, &world->stop_open);
+}
+
+static bool claim(lull_member *member) {
+    // Acquire: pairs with turn_native.
+    uint32_t state = __atomic_load_n(member->state, __ATOMIC_RELAXED);
+    while ((state & LULL_NATIVE) && (state & LULL_DUTY))
+        if (__atomic_compare_exchange_n(member->state, &state, state | LULL_CLAIMED, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
+// One pass is enough: a member that it finds managed does its own duty before it turns native.
+static void finish_duties(lull_world *world) {
+    pthread_mutex_lock(&world->lock);
+    lull_member *member;
+    cds_list_for_each_entry (member, &world->members, link) {
+        if (!claim(member)) continue;
+        pthread_mutex_unlock(&world->lock); // a claimed member cannot leave the list
+        LULL_DELICATE("member claimed");
+        world->duty(member);
+        pthread_mutex_lock(&world->lock);
+        // Release: pairs with turn_managed, for what the duty changed.
+        uint32_t done = LULL_DUTY | LULL_CLAIMED | LULL_WAITING;
+        if (__atomic_fetch_and(member->state, ~done, __ATOMIC_RELEASE) & LULL_WAITING)
+            lull_futex_wake_all(member->state);
+        atomic_fetch_sub(&world->duties, 1);
+    }
+    pthread_mutex_unlock(&world->lock);
+    await_zero(world, &world->duties);
+}
+
+void lull_world_pause(lull_world *world, void (*action)(void *), void *data, lull_duty *duty) {
+    world->action = action;
+    world->action_data = data;
+    world->duty = duty;
+    request_stop(world);
+    finish_duties(world);
+}
+
+void lull_world_stop(lull_world *world) {
+    world->action = NULL;
+    request_stop(world);
+}
+
+void lull_world_resume(lull_world *world) { resume(world, false); }
+
+void lull_world_handshake(lull_world *world, lull_duty *duty) {
+    world->duty = duty;
+    pthread_mutex_lock(&world->lock);
+    atomic_store(&world->duties, world->member_count);
+    atomic_store_explicit(&world->running, world->member_count - post(world, LULL_DUTY), memory_order_relaxed);
+    pthread_mutex_unlock(&world->lock);
+    finish_duties(world);
+}
+
+void lull_world_notify(lull_world *world) {
+    pthread_mutex_lock(&world->lock);
+    post(world, LULL_NOTICE);
+    pthread_mutex_unlock(&world->lock);
+}
+
+unsigned lull_world_idle_cores(lull_world *world) {
+    unsigned idle = world->cores;
+    pthread_mutex_lock(&world->lock);
+    lull_member *member;
+    cds_list_for_each_entry (member, &world->members, link) {
+        // Relaxed: an estimate.
+        if (!(__atomic_load_n(member->state, __ATOMIC_RELAXED) & LULL_NATIVE) && !--idle) break;
+    }
+    pthread_mutex_unlock(&world->lock);
+    return idle;
+}
+
+void lull_world_each(lull_world *world, void (*visit)(lull_member *, void *), void *data) {
+    pthread_mutex_lock(&world->lock);
+    lull_member *member;
+    cds_list_for_each_entry (member, &world->members, link) visit(member, data);
+    pthread_mutex_unlock(&world->lock);
+}

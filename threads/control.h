@@ -1,0 +1,54 @@
+// Decides when cycles run and who waits for them, by applying the schedule and the pacer to a live heap.
+#ifndef LULL_THREADS_CONTROL_H
+#define LULL_THREADS_CONTROL_H
+
+#include <stdatomic.h>
+
+#include "safepoint/lock.h"
+#include "threads/pacer.h"
+#include "threads/schedule.h"
+
+typedef struct {
+    // Guard: heap->lock.
+    pthread_cond_t cycle_finished;
+    lull_target target;
+    lull_epochs epochs;
+    lull_pacer pacer;
+    lull_plan plan;
+    int64_t last_full_start_ns;
+    int64_t marked_bytes, live_external_bytes; // the two parts of the live bytes
+    uint64_t disabled;
+    unsigned futile_cycles; // in a row, run for the limit and freeing next to nothing
+
+    // Relaxed, all: they only say when to take the lock and look. Written under it.
+    LULL_OWN_LINE _Atomic int64_t look_at_heap_bytes;
+    _Atomic int64_t look_at_allocated_bytes, assist_at_allocated_bytes, look_below_external_bytes;
+    _Atomic int64_t report_bytes; // how much a thread allocates between reports
+    _Atomic int64_t ready_bytes;  // how much free memory to keep paged in
+    _Atomic bool suspending;
+
+    // Relaxed counters.
+    LULL_OWN_LINE _Atomic int64_t external_bytes;
+    _Atomic int64_t external_floor_bytes; // the lowest since the last full flip
+} lull_control;
+
+// These need heap->lock.
+void lull_control_init(lull_heap *heap);
+void lull_control_apply_settings(lull_heap *heap, const lull_settings *changed);
+void lull_control_replan(lull_heap *heap);
+int64_t lull_control_timer_deadline(const lull_heap *heap);
+uint64_t lull_control_request(lull_heap *heap, lull_request request, bool automatic);
+void lull_control_suspend_until(lull_heap *heap, uint64_t epoch);
+void lull_control_finish_cycle(lull_heap *heap, const lull_cycle_measure *cycle);
+
+// The heap has grown, and is about to grow by pending_bytes more. This never waits: a suspension takes
+// effect at each thread's next safepoint.
+void lull_control_report(lull_heap *heap, int64_t pending_bytes);
+
+// Until that cycle is swept. The caller is native or not attached.
+void lull_control_await(lull_heap *heap, uint64_t epoch);
+
+// The cycle that mutators must wait for, or 0.
+uint64_t lull_control_suspension(lull_heap *heap);
+
+#endif

@@ -1,0 +1,81 @@
+// The public calls for root ranges, handles, weak references and ephemerons.
+#include "core/weak.h"
+#include "stats/error.h"
+#include "threads/heap.h"
+
+lull_result lull_roots_add(lull_heap *heap, void *slots, size_t count) {
+    return lull_root_ranges_add(&heap->ranges, slots, count);
+}
+
+lull_result lull_roots_remove(lull_heap *heap, void *slots) { return lull_root_ranges_remove(&heap->ranges, slots); }
+
+lull_handle *lull_handle_new(lull_thread *self, void *object) {
+    lull_check_caller(self, __func__);
+    lull_handle *handle = lull_handles_take(&self->handles, &self->barrier, (uintptr_t)object);
+    if (!handle) lull_fail(LULL_NO_MEMORY, "no memory for a handle, from the system or under heap_limit_bytes");
+    return handle;
+}
+
+void *lull_handle_get(lull_thread *self, const lull_handle *handle) {
+    lull_check_caller(self, __func__);
+    return lull_load(&handle->word);
+}
+
+void lull_handle_set(lull_thread *self, lull_handle *handle, void *object) {
+    lull_check_caller(self, __func__);
+    lull_barrier_store_lasting(&self->barrier, &handle->word, (uintptr_t)object);
+}
+
+void lull_handle_free(lull_thread *self, lull_handle *handle) {
+    lull_check_caller(self, __func__);
+    if (handle) lull_handles_put(&self->handles, &self->barrier, handle);
+}
+
+// kept[0] is the referent.
+static lull_weak *new_weak(lull_thread *self, lull_type type, size_t size, void **kept, size_t kept_count) {
+    lull_frame frame;
+    lull_frame_push(self, &frame, kept, kept_count);
+    lull_weak *weak = lull_alloc(self, type, size);
+    lull_frame_pop(self, &frame);
+    if (weak) lull_weak_init(&self->heap->core, weak, (uintptr_t)kept[0]);
+    return weak;
+}
+
+lull_weak *lull_weak_new(lull_thread *self, void *target) {
+    lull_check_caller(self, __func__);
+    return new_weak(self, (lull_type){LULL_WEAK_TYPE}, sizeof(lull_weak), &target, 1);
+}
+
+void *lull_weak_get(lull_thread *self, lull_weak *weak) {
+    lull_check_caller(self, __func__);
+    return lull_weak_revive(&self->barrier, weak) ? (void *)weak->word : NULL;
+}
+
+bool lull_weak_cleared(lull_thread *self, const lull_weak *weak) {
+    lull_check_caller(self, __func__);
+    return lull_weak_is_dead(&self->heap->core, weak);
+}
+
+lull_ephemeron *lull_ephemeron_new(lull_thread *self, void *key, void *value) {
+    lull_check_caller(self, __func__);
+    lull_ephemeron *ephemeron = (lull_ephemeron *)new_weak(self, (lull_type){LULL_EPHEMERON_TYPE}, sizeof *ephemeron,
+                                                           (void *[]){key, value}, 2);
+    if (ephemeron) ephemeron->value = (uintptr_t)value;
+    return ephemeron;
+}
+
+void *lull_ephemeron_key(lull_thread *self, lull_ephemeron *ephemeron) { return lull_weak_get(self, &ephemeron->key); }
+
+void *lull_ephemeron_value(lull_thread *self, lull_ephemeron *ephemeron) {
+    lull_check_caller(self, __func__);
+    return (void *)lull_ephemeron_read(&self->barrier, ephemeron);
+}
+
+void lull_ephemeron_set_value(lull_thread *self, lull_ephemeron *ephemeron, void *value) {
+    lull_check_caller(self, __func__);
+    if (!lull_weak_is_dead(&self->heap->core, &ephemeron->key)) lull_store(self, ephemeron, &ephemeron->value, value);
+}
+
+bool lull_ephemeron_cleared(lull_thread *self, const lull_ephemeron *ephemeron) {
+    return lull_weak_cleared(self, &ephemeron->key);
+}

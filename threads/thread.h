@@ -1,0 +1,62 @@
+// An attached thread.
+#ifndef LULL_THREADS_THREAD_H
+#define LULL_THREADS_THREAD_H
+
+#include <lull.h>
+
+#include "core/allocator.h"
+#include "core/handles.h"
+#include "core/marker.h"
+#include "core/roots.h"
+#include "safepoint/member.h"
+#include "stats/recorder.h"
+
+// Guard, unless noted: the thread itself while it is managed, and whoever does its duty while it is not.
+struct lull_thread {
+    lull_thread_head head;
+    lull_heap *heap;
+    bool checked;    // verify=on; fixed
+    bool is_service; // fixed
+    bool designated, finalizing;
+    _Atomic bool exiting; // its roots are gone; relaxed: read by its duty, after the next transition
+    int64_t report_at_bytes, allocations_until_stress;
+    lull_allocator allocator;
+    lull_handle_cache handles, kept_handles;
+    lull_stack_roots roots;
+    lull_member member;
+    lull_track *track;           // guard: the thread itself
+    lull_marker *marker;         // for assists; NULL until the first
+    struct lull_nesting *nested; // the attaches within the first; guard: the thread itself
+    lull_barrier barrier;
+};
+
+static inline lull_thread *lull_thread_of(lull_member *member) {
+    return (lull_thread *)((char *)member - offsetof(lull_thread, member));
+}
+
+// attach.c. A service thread does not keep its heap from being destroyed.
+lull_result lull_thread_attach(lull_heap *heap, const lull_thread_options *options, bool is_service, lull_thread **out);
+// Aborts, naming the call, unless self is the calling thread and is in that state.
+void lull_check_state(const lull_thread *self, const char *call, bool native);
+
+// What every call that takes a lull_thread starts with.
+static inline void lull_check_caller(const lull_thread *self, const char *call) {
+    if (LULL_RARELY(self->checked || lull_member_is_native(&self->member))) lull_check_state(self, call, false);
+}
+
+// While the thread is at rest; see lull_stack_roots_visit.
+static inline void lull_thread_visit_roots(const lull_thread *thread, lull_tracer *conservative, lull_tracer *frames,
+                                           lull_tracer *callback) {
+    if (!atomic_load_explicit(&thread->exiting, memory_order_relaxed))
+        lull_stack_roots_visit(&thread->roots, thread->head.frames, conservative, frames, callback);
+}
+
+// transitions.c. For these two the stack must have been captured, or not matter.
+void lull_thread_turn_native(lull_thread *self);
+void lull_thread_turn_managed(lull_thread *self, bool heed_suspension);
+// Waits in the native state for the collector, as lull_call_native does but deaf to suspensions.
+void lull_thread_await_cycle(lull_thread *self, uint64_t epoch);
+// A safepoint that waits while mutators are suspended.
+void lull_thread_heed_suspension(lull_thread *self);
+
+#endif

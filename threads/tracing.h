@@ -1,0 +1,14 @@
+// Who does a cycle's marking and sweeping: the collector, workers on idle cores, or the mutators.
+#ifndef LULL_THREADS_TRACING_H
+#define LULL_THREADS_TRACING_H
+
+#include "core/sweep.h"
+
+// For the collector: until no marker is active and no work is left.
+void lull_trace_until_quiet(lull_heap *heap);
+lull_sweep_totals lull_sweep_until_done(lull_heap *heap);
+
+// For a mutator: one short slice of whatever the cycle is doing. False if there was none to take.
+bool lull_assist(lull_thread *self);
+
+#endif
