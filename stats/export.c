@@ -42,6 +42,7 @@ static void add_figures(lull_text *text, const lull_readings *readings, void (*a
         {"heap_bytes", "heap_bytes", heap->heap_bytes, "Bytes in objects, live or not yet collected."},
         {"live_bytes", "live_bytes", heap->live_bytes, "Bytes that the last full cycle found alive."},
         {"external_bytes", "external_bytes", heap->external_bytes, "Outside memory that objects own."},
+        {"footprint_bytes", "footprint_bytes", heap->footprint_bytes, "Bytes that count toward the hard limit."},
         {"committed_bytes", "committed_bytes", heap->committed_bytes, "Memory that the heap holds from the system."},
         {"target_bytes", "target_bytes", heap->target_bytes, "The size that the heap should stay under."},
         {"trigger_bytes", "trigger_bytes", heap->trigger_bytes, "The size at which a full cycle starts at the latest."},

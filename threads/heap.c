@@ -29,6 +29,7 @@ static void init_parts(lull_heap *heap) {
     lull_finalizer_table_init(&heap->finalizer_table, &heap->core);
     lull_finalizers_init(&heap->finalizers);
     lull_finalizers_apply_settings(&heap->finalizers, settings);
+    lull_reporter_init(&heap->reporter);
     lull_workers_init(&heap->workers, &heap->sweep, (unsigned)settings->workers - 1);
 }
 
@@ -37,12 +38,14 @@ static lull_result start(lull_heap *heap, const lull_options *options) {
     if (result == LULL_OK) result = lull_recorder_create(heap->settings.log, heap->settings.trace, &heap->recorder);
     if (result != LULL_OK) return result;
     lull_control_init(heap);
-    return lull_collector_start(heap);
+    result = lull_collector_start(heap);
+    return result == LULL_OK ? lull_reporter_open(heap) : result;
 }
 
 static void free_heap(lull_heap *heap) {
     lull_collector_stop(heap);
     lull_workers_destroy(&heap->workers);
+    lull_reporter_stop(heap);
     if (heap->recorder) lull_recorder_destroy(heap->recorder);
     lull_finalizers_destroy(&heap->finalizers);
     lull_finalizer_table_destroy(&heap->finalizer_table);

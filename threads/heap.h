@@ -6,6 +6,7 @@
 #include "threads/control.h"
 #include "threads/deferred.h"
 #include "threads/finalizers.h"
+#include "threads/reporter.h"
 #include "threads/thread.h"
 #include "threads/workers.h"
 
@@ -38,6 +39,7 @@ struct lull_heap {
     lull_finalizers finalizers;
     lull_workers workers;
     lull_collector collector;
+    lull_reporter reporter;
 };
 
 // Calls that only read take a const heap, and still need its locks.
