@@ -1,0 +1,134 @@
+#include "advice.h"
+
+#include <inttypes.h>
+
+// A worst delay under this is within the scheduling noise of an ordinary Linux machine.
+enum { NEGLIGIBLE_NS = 100000 };
+
+static char *explain_pause(const recording *run, const slice *pause) {
+    const slice *stop = stop_of(run, pause);
+    if (!stop) return format_text("Parked for a stop.");
+    int64_t ns;
+    pause_part part = largest_part(pause, stop, &ns);
+    if (part == PART_WAITING && stop->name[0])
+        return format_text("%s of it waiting for “%s” to reach a safepoint.", TIME(ns), stop->name);
+    if (part == PART_WAITING) return format_text("%s of it waiting for the stop to begin.", TIME(ns));
+    if (part == PART_AFTER)
+        return format_text("%s of it after the stop, scanning its own roots or waiting for a core.", TIME(ns));
+    return format_text("%s of it with the world stopped%s.", TIME(ns), run->stop_the_world ? " for marking" : "");
+}
+
+static char *explain_kind(const recording *run, const slice *delay, const slice *cycle) {
+    switch (delay->kind) {
+    case LULL_DELAY_PAUSE:
+        return explain_pause(run, delay);
+    case LULL_DELAY_HANDSHAKE:
+        return format_text("Handing its barrier log to the marker.");
+    case LULL_DELAY_ASSIST:
+        return format_text("Doing collector work to pay for its allocation.");
+    default:
+        return format_text("Suspended until the cycle ended, because the heap %s.",
+                           cycle && cycle->kind == LULL_BY_LIMIT ? "was at its limit" : "was over its target");
+    }
+}
+
+char *explain_delay(const recording *run, found_delay found) {
+    static const char *const causes[] = {"on request", "by heap growth", "by the timer", "by the heap limit"};
+    const slice *cycle = cycle_of(run, found.delay), *span = span_around(found);
+    char *what = explain_kind(run, found.delay, cycle);
+    lull_text text = {0};
+    lull_text_add(&text, what);
+    free(what);
+    if (cycle)
+        lull_text_format(&text, " %s cycle %" PRIu64 ", started %s.", cycle->full ? "Full" : "Young", cycle->epoch,
+                         causes[cycle->kind]);
+    if (span) lull_text_format(&text, " Inside “%s” (%s).", span->name, TIME(length_of(span)));
+    if (text.failed) die("out of memory");
+    return text.bytes;
+}
+
+// The kind with the most time among the worst delays, which are what the tail is made of.
+typedef struct {
+    const slice *worst, *worst_of_kind; // NULL if there was no delay
+    size_t count, count_of_kind;
+} tail;
+
+static tail tail_of(const recording *run) {
+    found_delay worst[WORST_DELAYS];
+    tail found = {.count = worst_delays(run, worst)};
+    double total_ns[LULL_DELAY_OVERFLOW + 1] = {0};
+    for (size_t i = 0; i < found.count; i++) total_ns[worst[i].delay->kind] += (double)length_of(worst[i].delay);
+    for (size_t i = 0; i < found.count; i++) {
+        const slice *delay = worst[i].delay;
+        if (!i) found.worst = delay;
+        if (!i || total_ns[delay->kind] > total_ns[found.worst_of_kind->kind]) found.worst_of_kind = delay;
+    }
+    for (size_t i = 0; i < found.count; i++) found.count_of_kind += worst[i].delay->kind == found.worst_of_kind->kind;
+    return found;
+}
+
+char *explain_run(const recording *run) {
+    static const char *const plurals[] = {"", "Pauses", "Handshakes", "Assists", "Overflow suspensions"};
+    tail worst = tail_of(run);
+    if (!worst.count)
+        return format_text("No thread was delayed in %s and %zu cycles.", TIME(run->end_ns - run->start_ns),
+                           run->cycles.count);
+    double total_ns[LULL_DELAY_OVERFLOW + 1] = {0}, all_ns = 0;
+    EACH (thread, run->tracks)
+        EACH (delay, thread->delays) total_ns[delay->kind] += (double)length_of(delay);
+    int costliest = LULL_DELAY_PAUSE;
+    for (int kind = LULL_DELAY_PAUSE; kind <= LULL_DELAY_OVERFLOW; kind++) {
+        all_ns += total_ns[kind];
+        if (total_ns[kind] > total_ns[costliest]) costliest = kind;
+    }
+    return format_text("%s dominate the tail: %zu of the %zu worst delays, up to %s. %s are %.0f%% of all delay. "
+                       "The most delayed thread lost %.2f%% of the run.",
+                       plurals[worst.worst_of_kind->kind], worst.count_of_kind, worst.count,
+                       TIME(length_of(worst.worst_of_kind)), plurals[costliest],
+                       all_ns > 0 ? 100 * total_ns[costliest] / all_ns : 100,
+                       100 * (1 - minimum_utilisation(run, INT64_MAX)));
+}
+
+static char *advise_on_pause(const recording *run, const slice *pause) {
+    const slice *stop = stop_of(run, pause);
+    int64_t ns;
+    pause_part part = stop ? largest_part(pause, stop, &ns) : PART_STOPPED;
+    if (stop && part == PART_WAITING && stop->name[0])
+        return format_text("Look at “%s”, which held up the stop. Put lull_safepoint in its long loops and "
+                           "lull_call_native round its blocking calls, or run fewer busy threads than cores. "
+                           "watchdog=1ms names such a thread as it happens.",
+                           stop->name);
+    if (run->stop_the_world) return format_text("Try mode=concurrent, which marks while the program runs.");
+    if (part == PART_STOPPED)
+        return format_text("A concurrent stop only reads the ranges of lull_roots_add: move large ones to handles. If "
+                           "they are small, the stopping thread lost its core: try fewer threads or workers=1.");
+    return format_text("Threads were slow to run on. With more busy threads than cores, try fewer threads or "
+                       "workers=1; with deep stacks, LULL_PRECISE_ROOTS. A larger min_heap_bytes makes stops rarer.");
+}
+
+static const char *advise_on_overflow(const recording *run, const slice *overflow) {
+    const slice *cycle = cycle_of(run, overflow);
+    if (cycle && cycle->kind == LULL_BY_LIMIT) return "Raise heap_limit_bytes, or keep less alive.";
+    if (run->stop_the_world) return "Try mode=concurrent, or a lower target_heap_utilization for rarer cycles.";
+    if (!run->pacing) return "Try pacing=on, which starts cycles early enough to end before the target.";
+    return "Allocation outran marking. Try a lower target_heap_utilization for more headroom, or "
+           "pause_on_target_heap_overflow=off to let the heap overshoot.";
+}
+
+char *advise(const recording *run) {
+    tail worst = tail_of(run);
+    if (!worst.count || length_of(worst.worst) < NEGLIGIBLE_NS)
+        return format_text("No setting needs changing: no delay reached %s.", TIME(NEGLIGIBLE_NS));
+    switch (worst.worst_of_kind->kind) {
+    case LULL_DELAY_PAUSE:
+        return advise_on_pause(run, worst.worst_of_kind);
+    case LULL_DELAY_HANDSHAKE:
+        return format_text("A handshake is brief unless the thread loses its core: try fewer threads or workers=1.");
+    case LULL_DELAY_ASSIST:
+        return format_text("Try a lower target_heap_utilization%s, so that less marking falls on each allocated byte. "
+                           "pacing=off ends assists, at the risk of overflow.",
+                           run->generational ? "" : " or generational=on");
+    default:
+        return format_text("%s", advise_on_overflow(run, worst.worst_of_kind));
+    }
+}

@@ -1,0 +1,11 @@
+// A recording in plain words. The caller frees each text, which is not markup and may hold anybody's names.
+#ifndef LULL_LAB_ADVICE_H
+#define LULL_LAB_ADVICE_H
+
+#include "analysis.h"
+
+char *explain_delay(const recording *run, found_delay found);
+char *explain_run(const recording *run); // what dominates
+char *advise(const recording *run);      // what to try
+
+#endif
