@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/pages.h"
 #include "core/size_class.h"
 #include "stats/error.h"
 
@@ -178,7 +179,7 @@ static inline void *take_cell(lull_rc_cells *cells, lull_rc_block *block) {
 
 static inline size_t cell_bytes_for(size_t size) {
     if (size <= SMALL_MAX_BYTES) return sizeof(lull_rc_head) + lull_class_bytes(lull_size_class(size));
-    return sizeof(lull_rc_head) + (size + LULL_GRANULE_BYTES - 1) / LULL_GRANULE_BYTES * LULL_GRANULE_BYTES;
+    return sizeof(lull_rc_head) + lull_round_up(size, LULL_GRANULE_BYTES);
 }
 
 __attribute__((noinline)) static void *allocate_slowly(lull_rc_cells *cells, const lull_rc_class *of, size_t size) {
@@ -196,7 +197,8 @@ __attribute__((noinline)) static void *allocate_slowly(lull_rc_cells *cells, con
         }
     }
     if (block) return take_cell(cells, block);
-    lull_fail(LULL_NO_MEMORY, "no memory for %zu bytes of class %s: the space holds %zu bytes, with limit %zu", size,
+    lull_fail(LULL_NO_MEMORY,
+              "no memory for %zu bytes of class %s: the space holds %zu bytes, with limit %zu (0 is none)", size,
               lull_rc_class_name(of), cells->budget->bytes, cells->budget->limit_bytes);
     return NULL;
 }

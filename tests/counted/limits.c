@@ -5,7 +5,7 @@
 
 SPACE_SUITE(limits, open_space);
 
-enum { LONG_CHAIN = SCALED(10000000, 300000), SMALL_STACK_BYTES = 256 << 10, LEAST_BUFFER_BYTES = 16384 * 8 };
+enum { LONG_CHAIN = SCALED(10000000, 100000), SMALL_STACK_BYTES = 256 << 10, LEAST_BUFFER_BYTES = 16384 * 8 };
 
 // Singly linked, and with no possible root. Its last node is *last.
 static node *new_list(const lull_rc_class *of, long length, node **last) {

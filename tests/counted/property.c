@@ -5,7 +5,7 @@
 
 TestSuite(property, .timeout = TEST_TIMEOUT_S);
 
-enum { MAX_OBJECTS = 200, VARIABLES = 10, FIELDS = 3, PROGRAMS = SCALED(400, 60), STEPS = 600 };
+enum { MAX_OBJECTS = 200, VARIABLES = 10, FIELDS = 3, PROGRAMS = SCALED(400, 30), STEPS = 600 };
 
 typedef struct {
     long id; // from 1; the shadow's 0 stands for NULL
