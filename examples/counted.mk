@@ -1,0 +1,1 @@
+EXAMPLES += $(BUILD)/examples/counted
