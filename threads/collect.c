@@ -2,9 +2,18 @@
 #include "stats/error.h"
 #include "threads/heap.h"
 
+// A cycle that is still waiting for its stop has read no root, so it serves a request made now.
+static bool running_cycle_serves(const lull_control *control, bool full) {
+    const lull_epochs *epochs = &control->epochs;
+    return epochs->scheduled == epochs->started && (epochs->running.full || !full) &&
+           atomic_load_explicit(&control->flipped_epoch, memory_order_relaxed) < epochs->started;
+}
+
 static uint64_t request(lull_heap *heap, bool full) {
     pthread_mutex_lock(&heap->lock);
-    uint64_t epoch = lull_control_request(heap, (lull_request){full, LULL_BY_REQUEST}, false);
+    uint64_t epoch = running_cycle_serves(&heap->control, full)
+                         ? heap->control.epochs.started
+                         : lull_control_request(heap, (lull_request){full, LULL_BY_REQUEST}, false);
     pthread_mutex_unlock(&heap->lock);
     return epoch;
 }

@@ -30,6 +30,9 @@ typedef struct {
     // Relaxed counters.
     LULL_OWN_LINE _Atomic int64_t external_bytes;
     _Atomic int64_t external_floor_bytes; // the lowest since the last full flip
+
+    // Relaxed: set in the pause before any root is read, so the stop or the lock of the root ranges orders it.
+    _Atomic uint64_t flipped_epoch;
 } lull_control;
 
 // These need heap->lock.

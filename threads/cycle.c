@@ -25,6 +25,7 @@ static int64_t end_phase(cycle_state *cycle, lull_phase phase) {
 static void flip(void *data) {
     cycle_state *cycle = data;
     lull_heap *heap = cycle->heap;
+    atomic_store_explicit(&heap->control.flipped_epoch, cycle->info.epoch, memory_order_relaxed);
     lull_core_flip(&heap->core, cycle->info.epoch, cycle->info.full);
     cycle->info.full = heap->core.full;
     if (heap->core.full)
