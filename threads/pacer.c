@@ -41,21 +41,27 @@ static int64_t full_start(const lull_pacer *pacer, const lull_pacer_input *input
     return least(input->trigger_bytes, ceiling_bytes - runway_bytes);
 }
 
-// Half of what is free is left for the allocation that goes on during the young cycle.
-static int64_t young_start(const lull_pacer *pacer, const lull_pacer_input *input, const lull_plan *plan) {
-    int64_t top = least(plan->full_at_heap_bytes, plan->ceiling_bytes);
-    int64_t free_bytes = top - least(lull_add_saturating(pacer->old_bytes, input->external_bytes), top);
-    int64_t wanted = NURSERY_BYTES * most(input->threads, 1), nursery = least(free_bytes / 2, wanted);
-    int64_t worthwhile = most(least((top - least(input->live_bytes, top)) / 8, wanted / 4), LEAST_NURSERY_BYTES);
-    if (!input->generational || nursery < worthwhile) return INT64_MAX;
-    return most(pacer->flip_allocated_bytes + nursery, pacer->young_after_bytes);
+// Half of what is free is left for the allocation that goes on during the young cycle. 0 if old objects
+// have taken so much of the room that a full cycle is due instead.
+static int64_t nursery_bytes(const lull_pacer *pacer, const lull_pacer_input *input, const lull_plan *plan) {
+    int64_t top = least(input->trigger_bytes, plan->ceiling_bytes);
+    int64_t old_bytes = lull_add_saturating(pacer->old_bytes, input->external_bytes);
+    if (!input->generational || old_bytes >= least(top, plan->full_at_heap_bytes)) return 0;
+    int64_t wanted = NURSERY_BYTES * most(input->threads, 1), nursery = least((top - old_bytes) / 2, wanted);
+    int64_t worthwhile = least((top - least(input->live_bytes, top)) / 8, wanted / 4);
+    return nursery < most(worthwhile, LEAST_NURSERY_BYTES) ? 0 : nursery;
 }
 
 lull_plan lull_pacer_plan(const lull_pacer *pacer, const lull_pacer_input *input) {
     // The limit counts whole blocks and not external bytes.
     int64_t limit_bytes = lull_add_saturating(input->limit_bytes - input->limit_bytes / 16, input->external_bytes);
-    lull_plan plan = {.ceiling_bytes = least(input->target_bytes, limit_bytes)};
+    lull_plan plan = {.ceiling_bytes = least(input->target_bytes, limit_bytes), .young_at_allocated_bytes = INT64_MAX};
     plan.full_at_heap_bytes = full_start(pacer, input, plan.ceiling_bytes);
-    plan.young_at_allocated_bytes = young_start(pacer, input, &plan);
+    int64_t nursery = nursery_bytes(pacer, input, &plan), due_bytes = pacer->flip_allocated_bytes + nursery;
+    if (!nursery) return plan;
+    plan.young_at_allocated_bytes = most(due_bytes, pacer->young_after_bytes);
+    // While young cycles keep the heap down, young garbage is no reason to start a full one early.
+    if (due_bytes >= pacer->young_after_bytes && input->pacing)
+        plan.full_at_heap_bytes = least(input->trigger_bytes, plan.ceiling_bytes);
     return plan;
 }
