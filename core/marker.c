@@ -5,7 +5,7 @@
 #include "safepoint/delicate.h"
 
 enum {
-    BATCH_OBJECTS = 32,
+    NEAR_OBJECTS = 64,
     SLICE_WORDS = 128,
     STRIDE_WORDS = 1024, // of work between looks at the clock and the pool: a few microseconds
 };
@@ -60,28 +60,28 @@ __attribute__((noinline)) static uintptr_t *mark_unusual(const lull_core *core, 
     return top;
 }
 
-// Whether an edge is condemned cannot be predicted, so the usual case has no branch.
+// Whether an edge is condemned cannot be predicted, so they are first sifted with no branch.
 static void mark_edges(lull_marker *marker) {
-    size_t count = marker->edge_count;
+    size_t count = marker->edge_count, suspects = 0;
     make_room(marker, count);
     const lull_core *core = marker->core;
-    const uintptr_t *edges = marker->edges;
-    uint8_t *sides = core->space.side, condemned = core->tags.condemned, old = core->tags.old, ignored;
-    uintptr_t *top = marker->stack + marker->depth;
-    for (size_t i = 0; i < count; i++) __builtin_prefetch(&sides[edges[i] / LULL_GRANULE_BYTES]);
-    LULL_DELICATE("edges read");
+    uintptr_t *edges = marker->edges, *top = marker->stack + marker->depth;
+    uint8_t *sides = core->space.side, condemned = core->tags.condemned, old = core->tags.old;
+    uint8_t settled = old | core->tags.newborn;
     for (size_t i = 0; i < count; i++) {
+        size_t edge = edges[suspects] = edges[i];
+        suspects += !(lull_side_get(&sides[edge / LULL_GRANULE_BYTES]) & settled);
+    }
+    LULL_DELICATE("edges read");
+    for (size_t i = 0; i < suspects; i++) {
         size_t granule = edges[i] / LULL_GRANULE_BYTES;
         uint8_t side = lull_side_get(&sides[granule]);
-        if (LULL_RARELY((int8_t)side <= 0)) {
+        if (LULL_RARELY((int8_t)(side & (condemned | LULL_SIDE_AWAITED)) <= 0)) {
             top = mark_unusual(core, edges[i], top);
             continue;
         }
-        uintptr_t hit = -(uintptr_t)((side & condemned) != 0);
-        lull_side_set((uint8_t *)(((uintptr_t)&sides[granule] & hit) | ((uintptr_t)&ignored & ~hit)),
-                      (side & LULL_SIDE_LEAF) | old);
-        *top = granule * LULL_GRANULE_BYTES;
-        top += hit & !(side & LULL_SIDE_LEAF);
+        lull_side_set(&sides[granule], (side & LULL_SIDE_LEAF) | old);
+        if (!(side & LULL_SIDE_LEAF)) *top++ = granule * LULL_GRANULE_BYTES;
     }
     marker->depth = (size_t)(top - marker->stack);
     marker->edge_count = 0;
@@ -92,12 +92,17 @@ static void mark_edges(lull_marker *marker) {
 typedef struct {
     uintptr_t base, tag_mask, tag, address_mask;
     size_t bytes;
+    const uint8_t *sides;
 } word_filter;
 
 static inline word_filter filter_of(const lull_core *core) {
     const lull_space *space = &core->space;
-    return (word_filter){(uintptr_t)space->base, space->tag_mask, space->tag, space->address_mask,
-                         lull_block_offset(core->flip_frontier)};
+    return (word_filter){(uintptr_t)space->base,
+                         space->tag_mask,
+                         space->tag,
+                         space->address_mask,
+                         lull_block_offset(core->flip_frontier),
+                         space->side};
 }
 
 static inline uintptr_t *gather(const word_filter *filter, uintptr_t *edge, uintptr_t word) {
@@ -105,7 +110,9 @@ static inline uintptr_t *gather(const word_filter *filter, uintptr_t *edge, uint
     if (filter->address_mask && offset >= filter->bytes && (word & filter->tag_mask) == filter->tag)
         offset = (word & filter->address_mask) - filter->base;
     *edge = offset;
-    return edge + (offset < filter->bytes);
+    size_t inside = offset < filter->bytes;
+    __builtin_prefetch(&filter->sides[offset / LULL_GRANULE_BYTES & -inside]);
+    return edge + inside;
 }
 
 void lull_marker_add_slots(lull_marker *marker, const lull_slot *slots, size_t count) {
@@ -200,37 +207,92 @@ __attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_
     lull_layout_visit(layout, slots, words, &marker->tracer);
 }
 
-static void step(lull_marker *marker) {
-    const lull_core *core = marker->core;
-    const lull_block *blocks = core->space.blocks;
-    word_filter filter = filter_of(core);
-    uintptr_t batch[BATCH_OBJECTS];
-    size_t count = 0, depth = marker->depth;
-    while (count < BATCH_OBJECTS && depth) {
-        uintptr_t entry = batch[count++] = marker->stack[--depth];
-        if (LULL_RARELY(entry & SLICE)) break; // a slice is a batch's worth by itself
-        __builtin_prefetch((const void *)(filter.base + entry));
-    }
-    marker->depth = depth;
-    marker->work += count;
-
-    uintptr_t *edge = marker->edges + marker->edge_count;
-    for (size_t i = 0; i < count; i++) {
-        uintptr_t entry = batch[i];
-        uint64_t mask = LULL_RARELY(entry & (SLICE | KEY)) ? 0 : blocks[entry / LULL_BLOCK_BYTES].slot_mask;
-        if (LULL_RARELY(!mask || edge > marker->edges + LULL_MARKER_EDGES - 64)) {
-            marker->edge_count = (size_t)(edge - marker->edges);
-            if (mask)
-                mark_edges(marker);
-            else
-                scan_unusual(marker, entry, true);
-            edge = marker->edges + marker->edge_count;
-        }
-        const lull_slot *slots = (const lull_slot *)(filter.base + entry);
-        for (; mask; mask &= mask - 1) edge = gather(&filter, edge, lull_slot_read(&slots[__builtin_ctzll(mask)]));
-    }
+static uintptr_t *mark_edges_until(lull_marker *marker, const uintptr_t *edge) {
     marker->edge_count = (size_t)(edge - marker->edges);
     mark_edges(marker);
+    return marker->edges;
+}
+
+static inline bool mask_may_not_fit(const lull_marker *marker, const uintptr_t *edge) {
+    return edge > marker->edges + LULL_MARKER_EDGES - 64;
+}
+
+// Scans an object, and then at once all that it reaches within its block. Lists and trees mostly lie in
+// the order of their making, and depth first is the order in which the hardware prefetches them.
+__attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object,
+                                                               uint64_t mask) {
+    const lull_core *core = marker->core;
+    word_filter filter = filter_of(core);
+    uint8_t *sides = core->space.side - filter.base / LULL_GRANULE_BYTES;
+    uint8_t wanted = core->tags.condemned | LULL_SIDE_AWAITED, old = core->tags.old;
+    uintptr_t near[NEAR_OBJECTS + 64], *top = near, block = filter.base + object / LULL_BLOCK_BYTES * LULL_BLOCK_BYTES;
+    size_t scanned = 0;
+    for (*top++ = filter.base + object; top > near; scanned++) {
+        const lull_slot *slots = (const lull_slot *)*--top;
+        if (LULL_RARELY(mask_may_not_fit(marker, edge) || top > near + NEAR_OBJECTS)) {
+            edge = mark_edges_until(marker, edge);
+            while (top > near) push(marker, *--top - filter.base);
+        }
+        for (uint64_t left = mask; left; left &= left - 1) {
+            uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
+            if (!word) continue;
+            if (word - block < LULL_BLOCK_BYTES &&
+                (int8_t)(lull_side_get(&sides[word / LULL_GRANULE_BYTES]) & wanted) > 0) {
+                lull_side_set(&sides[word / LULL_GRANULE_BYTES], old);
+                *top++ = word & -(uintptr_t)LULL_GRANULE_BYTES;
+            } else {
+                edge = gather(&filter, edge, word);
+            }
+        }
+    }
+    marker->work += scanned;
+    return edge;
+}
+
+static inline uintptr_t *scan_masked(lull_marker *marker, const word_filter *filter, uintptr_t *edge, size_t object,
+                                     uint64_t mask) {
+    if (LULL_RARELY(mask_may_not_fit(marker, edge))) edge = mark_edges_until(marker, edge);
+    const lull_slot *slots = (const lull_slot *)(filter->base + object);
+    uintptr_t *first_edge = edge;
+    for (uint64_t left = mask; left; left &= left - 1) {
+        uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
+        if ((word ^ (uintptr_t)slots) < LULL_BLOCK_BYTES) return scan_neighbourhood(marker, first_edge, object, mask);
+        edge = gather(filter, edge, word);
+    }
+    return edge;
+}
+
+// Scans up to a ring's worth of entries, each some time after it was prefetched, and marks their edges.
+// The prefetches go out one or two at a time, since a processor drops most of a burst.
+static void step(lull_marker *marker) {
+    const lull_block *blocks = marker->core->space.blocks;
+    word_filter filter = filter_of(marker->core);
+    uintptr_t *edge = marker->edges + marker->edge_count;
+    size_t head = marker->ring_head, tail = marker->ring_tail, start = marker->work;
+    for (size_t end = head + LULL_MARKER_RING; head != end && marker->work - start < STRIDE_WORDS; head++) {
+        for (int i = 0; i < 2 && tail - head < LULL_MARKER_RING && marker->depth; i++) {
+            uintptr_t next = marker->ring[tail++ % LULL_MARKER_RING] = marker->stack[--marker->depth];
+            __builtin_prefetch((const void *)(filter.base + (next & OFFSET_BITS)));
+        }
+        if (head == tail) break;
+        uintptr_t entry = marker->ring[head % LULL_MARKER_RING];
+        uint64_t mask = LULL_RARELY(entry & (SLICE | KEY)) ? 0 : blocks[entry / LULL_BLOCK_BYTES].slot_mask;
+        if (mask) {
+            edge = scan_masked(marker, &filter, edge, entry, mask);
+        } else {
+            marker->edge_count = (size_t)(edge - marker->edges);
+            scan_unusual(marker, entry, true);
+            edge = marker->edges + marker->edge_count;
+        }
+    }
+    marker->work += head - marker->ring_head;
+    marker->ring_head = head;
+    marker->ring_tail = tail;
+    mark_edges_until(marker, edge);
+}
+
+static bool has_work(const lull_marker *marker) {
+    return marker->depth || marker->edge_count || marker->ring_head != marker->ring_tail;
 }
 
 static void add_object(lull_marker *marker, size_t object) {
@@ -271,7 +333,7 @@ static void share(lull_marker *marker) {
 bool lull_marker_run(lull_marker *marker, int64_t until_ns) {
     for (;;) {
         for (size_t start = marker->work; marker->work - start < STRIDE_WORDS;) {
-            if (!marker->depth && !marker->edge_count && !take_chunk(marker)) return false;
+            if (!has_work(marker) && !take_chunk(marker)) return false;
             step(marker);
         }
         share(marker);
@@ -280,6 +342,7 @@ bool lull_marker_run(lull_marker *marker, int64_t until_ns) {
 }
 
 void lull_marker_leave(lull_marker *marker) {
+    while (marker->ring_head != marker->ring_tail) push(marker, marker->ring[marker->ring_head++ % LULL_MARKER_RING]);
     if (marker->edge_count) mark_edges(marker);
     spill(marker, marker->depth);
     flush_deferred(marker);
@@ -295,7 +358,7 @@ static void rescan_block(lull_marker *marker, uint32_t index) {
         if (!(lull_side_get(side) & LULL_SIDE_UNSCANNED)) continue;
         __atomic_fetch_and(side, (uint8_t)~LULL_SIDE_UNSCANNED, __ATOMIC_RELAXED);
         scan_unusual(marker, object | KEY, false); // whole, or a dropped slice could undo the progress
-        while (marker->depth || marker->edge_count) step(marker);
+        while (has_work(marker)) step(marker);
     }
 }
 
