@@ -104,10 +104,12 @@ $(BUILD)/lull-uninstalled.pc: FORCE
 comma := ,
 
 $(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(LIBRARY)
-	$(LINK)
+	@echo "LD $@"
+	@$(LINK)
 
 $(BUILD)/stress/%: $(BUILD)/obj/stress/%.o $(LIBRARY)
-	$(LINK)
+	@echo "LD $@"
+	@$(LINK)
 
 examples: $(EXAMPLES) ## build the examples
 tools: $(TOOLS) ## build the stress driver, the benchmarks and the other tools

@@ -113,6 +113,8 @@ COLLECTOR_TEST(stops, no_thread_comes_back_from_native_code_inside_a_pause, "ver
     free(range);
 }
 
+enum { RELINK_CYCLES = SCALED(30, 5) };
+
 static node *reversed(lull_thread *self, node *list) {
     node *done = NULL;
     while (list) {
@@ -133,7 +135,7 @@ static void relink(lull_thread *self, mutator *own) {
         litter(self, type, 200);
         list = reversed(self, list);
         CHECK(list_intact(list, 200));
-    } while (stats_of(own->heap).runs < 30);
+    } while (stats_of(own->heap).runs < RELINK_CYCLES);
 }
 
 COLLECTOR_TEST(stops, many_threads_relink_lists_through_back_to_back_cycles,
@@ -147,5 +149,5 @@ COLLECTOR_TEST(stops, many_threads_relink_lists_through_back_to_back_cycles,
         lull_safepoint(self);
     }
     for (int i = 0; i < THREADS; i++) mutator_join(self, &threads[i]);
-    cr_assert_geq(stats_of(heap).runs, 30);
+    cr_assert_geq(stats_of(heap).runs, RELINK_CYCLES);
 }

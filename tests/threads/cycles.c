@@ -59,7 +59,7 @@ PRECISE_TEST(cycles, a_young_cycle_frees_the_young_and_walks_nothing_old, "verif
 }
 
 PRECISE_TEST(cycles, garbage_is_collected_unasked, "") {
-    litter(self, node_type(heap), 64 * MIB / NODE_BYTES);
+    litter(self, node_type(heap), SCALED(64, 24) * MIB / NODE_BYTES);
     lull_stats stats = stats_of(heap);
     cr_assert(stats.runs > 0 && stats.runs_by_cause[LULL_BY_REQUEST] == 0 && stats.runs_by_cause[LULL_BY_HEAP] > 0);
     cr_assert_eq(stats.runs > stats.full_runs, collector.generational);
@@ -172,7 +172,7 @@ Test(cycles, with_pausing_off_a_thread_runs_past_the_target) {
 
 static void drop_buffers(lull_thread *self, mutator *own) {
     lull_type type = bytes_type(own->heap);
-    for (int64_t total = 0; total < 100 * (2 * MIB); total += 64 * KIB) {
+    for (int64_t total = 0; total < SCALED(100, 15) * (2 * MIB); total += 64 * KIB) {
         CHECK(lull_alloc(self, type, 64 * KIB));
         CHECK(stats_of(own->heap).heap_bytes < 4 * MIB);
     }

@@ -30,15 +30,15 @@ PRECISE_TEST(limit, a_full_heap_refuses_and_then_recovers, "verify=on heap_limit
     }
 }
 
-PRECISE_TEST(limit, a_slow_leak_fails_promptly, "verify=on heap_limit_bytes=4M") {
+PRECISE_TEST(limit, a_slow_leak_fails_promptly, "verify=on heap_limit_bytes=1M") {
     lull_type type = node_type(heap);
     ROOTS(self, node *, list, 1);
     int64_t length = fill(self, type, list, 9);
-    cr_assert(length * NODE_BYTES > 3 * MIB && list_intact(list[0], (size_t)length), "%jd nodes", (intmax_t)length);
-    // Each cycle frees nine tenths of the room that was left. Going on to the last cell takes over 110.
-    cr_assert_lt(stats_of(heap).full_runs, 100, "%ju cycles", (uintmax_t)stats_of(heap).full_runs);
+    cr_assert(length * NODE_BYTES > 768 * KIB && list_intact(list[0], (size_t)length), "%jd nodes", (intmax_t)length);
+    // Each cycle frees nine tenths of the room that was left. Going on to the last cell takes about 90.
+    cr_assert_lt(stats_of(heap).full_runs, 70, "%ju cycles", (uintmax_t)stats_of(heap).full_runs);
     list[0] = NULL;
-    litter(self, type, 8 * MIB / NODE_BYTES);
+    litter(self, type, 2 * MIB / NODE_BYTES);
 }
 
 PRECISE_TEST(limit, it_collects_even_when_disabled, "heap_limit_bytes=4M") {

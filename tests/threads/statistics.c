@@ -145,3 +145,30 @@ COLLECTOR_TEST(statistics, the_summary_goes_to_the_stream_that_it_is_given, "") 
     cr_assert(strstr(text, "37 ") && strstr(text, "safepoint"), "%s", text);
     free(text);
 }
+
+PRECISE_TEST(statistics, a_thread_that_outruns_the_collector_assists, "") {
+    lull_type type = node_type(heap);
+    ROOTS(self, node *, lists, 64);
+    for (size_t i = 0; !delay_count(heap, LULL_DELAY_ASSIST); i++) lists[i % 64] = list_new(self, type, 2000);
+    lull_summary assists;
+    lull_delays(heap, LULL_DELAY_ASSIST, &assists);
+    cr_assert(assists.max_ns > 0 && assists.total_ns >= assists.max_ns);
+}
+
+static void finalize_slowly(lull_thread *self, void *object, void *data) {
+    (void)self, (void)data;
+    trace_slowly(object, NULL);
+}
+
+PRECISE_TEST(statistics, finalizers_are_counted_and_timed, "") {
+    lull_type type = node_type(heap);
+    cr_assert_eq(lull_finalizers_designate(self), LULL_OK);
+    for (int i = 0; i < 3; i++)
+        CHECK(lull_finalizer_add(self, node_new(self, type, 0), finalize_slowly, NULL, 0) == LULL_OK);
+    lull_collect(self);
+    cr_assert(stats_of(heap).finalizers_queued == 3 && stats_of(heap).finalizers_run == 0);
+    cr_assert_eq(lull_finalizers_drain(self), 3);
+    lull_stats stats = stats_of(heap);
+    cr_assert(stats.finalizers_run == 3 && stats.destructor_ns >= 15 * LULL_MS &&
+              stats.collector_ns > stats.destructor_ns);
+}
