@@ -4,6 +4,8 @@
 
 // A worst delay under this is within the scheduling noise of an ordinary Linux machine.
 enum { NEGLIGIBLE_NS = 100000 };
+// Handshakes and assists do tens of microseconds of work, so one this long was mostly spent off its core.
+enum { PREEMPTED_NS = 1000000 };
 
 static char *explain_pause(const recording *run, const slice *pause) {
     const slice *stop = stop_of(run, pause);
@@ -19,13 +21,14 @@ static char *explain_pause(const recording *run, const slice *pause) {
 }
 
 static char *explain_kind(const recording *run, const slice *delay, const slice *cycle) {
+    const char *preempted = length_of(delay) > PREEMPTED_NS ? "; at this length, it probably lost its core" : "";
     switch (delay->kind) {
     case LULL_DELAY_PAUSE:
         return explain_pause(run, delay);
     case LULL_DELAY_HANDSHAKE:
-        return format_text("Handing its barrier log to the marker.");
+        return format_text("Handing its barrier log to the marker%s.", preempted);
     case LULL_DELAY_ASSIST:
-        return format_text("Doing collector work to pay for its allocation.");
+        return format_text("Doing collector work to pay for its allocation%s.", preempted);
     default:
         return format_text("Suspended until the cycle ended, because the heap %s.",
                            cycle && cycle->kind == LULL_BY_LIMIT ? "was at its limit" : "was over its target");
@@ -40,8 +43,8 @@ char *explain_delay(const recording *run, found_delay found) {
     lull_text_add(&text, what);
     free(what);
     if (cycle)
-        lull_text_format(&text, " %s cycle %" PRIu64 ", started %s.", cycle->full ? "Full" : "Young", cycle->epoch,
-                         causes[cycle->kind]);
+        lull_text_format(&text, " %s cycle %" PRIu64 ", started %s, took %s.", cycle->full ? "Full" : "Young",
+                         cycle->epoch, causes[cycle->kind], TIME(length_of(cycle)));
     if (span) lull_text_format(&text, " Inside “%s” (%s).", span->name, TIME(length_of(span)));
     if (text.failed) die("out of memory");
     return text.bytes;

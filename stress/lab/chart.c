@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PLOT_TOP = 34, AXIS_HEIGHT = 46, KEY_ROW = 20, KEY_SWATCH = 34, KEY_LIMIT = 110, LETTER_WIDTH = 7 };
+enum { PLOT_TOP = 34, AXIS_HEIGHT = 46, KEY_ROW = 20, KEY_SWATCH = 34, KEY_LIMIT = 110, LETTER_WIDTH = 8 };
 
 series *chart_add(chart *to, const char *label, size_t index) {
     // After Okabe and Ito, without the yellow, which is faint on white.
@@ -51,6 +51,10 @@ static double step_of(const axis *of) {
 
 // Returns whether the axis has an index-th tick.
 static bool tick_at(const axis *of, int index, double *value) {
+    if (of->kind == AXIS_PERCENTILE && index-- == 0) {
+        *value = 2; // the median
+        return true;
+    }
     *value = is_log(of) ? of->low * pow(10, index) : (ceil(of->low / step_of(of)) + index) * step_of(of);
     return *value <= of->high + (of->high - of->low) * 1e-9;
 }
@@ -129,7 +133,7 @@ static int key_width(const chart *in) {
     size_t longest = 0;
     EACH (line, in->lines)
         if (strlen(line->label) > longest) longest = strlen(line->label);
-    return longest >= KEY_LIMIT - 10 ? PLOT_COLUMNS : KEY_SWATCH + LETTER_WIDTH * (int)longest + 24;
+    return longest >= KEY_LIMIT - 20 ? PLOT_COLUMNS : KEY_SWATCH + LETTER_WIDTH * (int)longest + 24;
 }
 
 static void put_key(FILE *out, const series *line, int x, int y) {

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "advice.h"
 #include "page.h"
 #include "results.h"
 
@@ -46,12 +47,13 @@ static void put_text_row(FILE *out, const outcome *of, const char *label, int wi
 
 static char *describe_method(const sweep *done) {
     const workload *load = &done->outcomes.items->of->load;
-    return format_text("Request latency from the scheduled arrival: the median and range of %" PRId64 " repeats. "
+    return format_text("Request latency from the scheduled arrival: the median and range of %" PRId64 " repeat%s. "
                        "Unless varied: threads=%" PRId64 ", rate=%g/s, allocate=%s, survival=%g, live=%s, duration=%s, "
                        "wait=%s%s%s.",
-                       done->plan->repeats, load->threads, load->rate, SIZE(load->request_bytes), load->survival,
-                       SIZE(load->live_bytes), TIME(load->duration_ns), load->wait == WAIT_SPIN ? "spin" : "sleep",
-                       done->plan->settings[0] ? ", " : "", done->plan->settings);
+                       done->plan->repeats, done->plan->repeats == 1 ? "" : "s", load->threads, load->rate,
+                       SIZE(load->request_bytes), load->survival, SIZE(load->live_bytes), TIME(load->duration_ns),
+                       load->wait == WAIT_SPIN ? "spin" : "sleep", done->plan->settings[0] ? ", " : "",
+                       done->plan->settings);
 }
 
 // NULL if the figures can be taken as they stand.
@@ -60,10 +62,30 @@ static char *caveat_for(const outcome *of) {
         return format_text("%s is overloaded: up to %.0f requests were never served, so its latencies are lower "
                            "bounds. Lower --rate or --allocate.",
                            of->of->label, of->figures[UNSERVED].high);
+    if (of->figures[P50].median > (double)of->of->load.duration_ns / 20)
+        return format_text("%s is overloaded: its latencies measure a queue, and grow with --duration. Lower --rate or "
+                           "--allocate.",
+                           of->of->label);
     if (of->of->settings && of->figures[CYCLES].median < 1)
         return format_text("%s ran no cycle while it was measured. Raise --duration, --rate or --allocate.",
                            of->of->label);
     return NULL;
+}
+
+static const outcome *worst_of(const sweep *done) {
+    const outcome *worst = done->outcomes.items;
+    EACH (each, done->outcomes)
+        if (each->of->settings && each->figures[P999].median >= worst->figures[P999].median) worst = each;
+    return worst;
+}
+
+static char *explain_worst(const sweep *done) {
+    const outcome *worst = worst_of(done);
+    char *explanation = explain_run(worst->typical), *advice = advise(worst->typical);
+    char *text = format_text("With %s: %s %s", worst->of->label, explanation, advice);
+    free(explanation);
+    free(advice);
+    return text;
 }
 
 static void put_line(FILE *out, const char *prefix, char *text) {
@@ -85,6 +107,7 @@ void write_table(FILE *out, const sweep *done) {
         put_text_row(out, each, "    highest", width, 2);
     }
     put_line(out, "\n", compare_outcomes(done));
+    put_line(out, "", explain_worst(done));
     EACH (each, done->outcomes) put_line(out, "Warning: ", caveat_for(each));
 }
 
@@ -96,12 +119,9 @@ static const char *confidence_in(const sweep *done, const outcome *best, const o
 }
 
 char *compare_outcomes(const sweep *done) {
-    const outcome *best = done->outcomes.items, *next = NULL, *worst = best;
-    EACH (each, done->outcomes) {
-        if (!each->of->settings) continue;
-        if (each->figures[P999].median < best->figures[P999].median) best = each;
-        if (each->figures[P999].median >= worst->figures[P999].median) worst = each;
-    }
+    const outcome *best = done->outcomes.items, *next = NULL, *worst = worst_of(done);
+    EACH (each, done->outcomes)
+        if (each->of->settings && each->figures[P999].median < best->figures[P999].median) best = each;
     EACH (each, done->outcomes)
         if (each->of->settings && each != best && (!next || each->figures[P999].median < next->figures[P999].median))
             next = each;
@@ -170,6 +190,7 @@ void write_page(FILE *out, const sweep *done) {
     recordings runs = {0};
     page_open(out, "Lull latency study");
     page_paragraph(out, "finding", compare_outcomes(done));
+    page_paragraph(out, "finding", explain_worst(done));
     EACH (each, done->outcomes) {
         char *caveat = caveat_for(each);
         if (caveat) page_paragraph(out, "warning", caveat);
@@ -180,7 +201,7 @@ void write_page(FILE *out, const sweep *done) {
     put_html_table(out, done);
     put(out, "<h2>What the collector did</h2>\n<p class=\"note\">From here on, each configuration is shown by its "
              "repeat with the median p99.9.</p>\n");
-    if (runs.count == 1) page_findings(out, runs.items[0]);
+    if (runs.count == 1) page_warnings(out, runs.items[0]);
     page_close(out, runs);
     free(runs.items);
 }

@@ -32,8 +32,12 @@ void page_paragraph(FILE *out, const char *class, char *text) {
     free(text);
 }
 
-void page_findings(FILE *out, const recording *run) {
+void page_warnings(FILE *out, const recording *run) {
     EACH (warning, run->warnings) page_paragraph(out, "warning", format_text("Warning. %s", *warning));
+}
+
+static void put_findings(FILE *out, const recording *run) {
+    page_warnings(out, run);
     page_paragraph(out, "finding", explain_run(run));
     page_paragraph(out, "finding", advise(run));
 }
@@ -106,7 +110,7 @@ void page_close(FILE *out, recordings runs) {
              "no delay took. A curve that rises further left is better.</p>\n");
     EACH (run, runs) {
         put_heading(out, "h2", *run);
-        if (runs.count > 1) page_findings(out, *run);
+        if (runs.count > 1) put_findings(out, *run);
         put_run(out, *run);
     }
     put(out, "</body></html>\n");
@@ -116,7 +120,7 @@ void page_of_traces(FILE *out, recordings runs) {
     page_open(out, "Lull latency report");
     EACH (run, runs) {
         put_heading(out, "h3", *run);
-        page_findings(out, *run);
+        put_findings(out, *run);
     }
     plot_spans(out, runs);
     page_close(out, runs);

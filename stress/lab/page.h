@@ -9,7 +9,7 @@ void page_of_traces(FILE *out, recordings runs);
 // The parts, for a sweep's page, which puts its own between them.
 void page_open(FILE *out, const char *title);
 void page_paragraph(FILE *out, const char *class, char *text); // escapes text, and frees it
-void page_findings(FILE *out, const recording *run);
+void page_warnings(FILE *out, const recording *run);
 void page_close(FILE *out, recordings runs); // the charts that compare runs, then each run
 
 #endif

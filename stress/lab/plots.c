@@ -94,7 +94,7 @@ static double highest(const series *line) {
 }
 
 void plot_heap(FILE *out, const recording *run) {
-    static const char *const labels[COUNTERS] = {"heap", "target", "trigger", "live at the last full cycle"};
+    static const char *const labels[COUNTERS] = {"heap", "target", "trigger", "live"};
     static const char *const off_scale[COUNTERS] = {NULL, "target (above the chart)", "trigger (above the chart)"};
     static const size_t styles[COUNTERS] = {0, 1, 4, 2};
     // A goal further than this above the heap would flatten it.

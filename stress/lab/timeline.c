@@ -9,13 +9,13 @@
 enum { TOP = 32, ROW_HEIGHT = 30, BAR_HEIGHT = 25, MOST_ROWS = 24, LABEL_LIMIT = 16 };
 
 // A delay's style is its lull_delay_kind.
-enum { SPAN, YOUNG = LULL_DELAY_OVERFLOW + 1, FULL, MARKING, SWEEPING, OTHER_WORK, STYLES };
+enum { SPAN, YOUNG = LULL_DELAY_OVERFLOW + 1, FULL, MARKING, SWEEPING, PAGING, OTHER_WORK, STYLES };
 static const struct {
     const char *label, *colour;
 } STYLE[STYLES] = {
     {"span", "#d9d9d9"},     {"pause", "#d55e00"},       {"handshake", "#cc79a7"},  {"assist", "#e69f00"},
     {"overflow", "#000"},    {"young cycle", "#56b4e9"}, {"full cycle", "#0072b2"}, {"marking", "#009e73"},
-    {"sweeping", "#8fd6b4"}, {"other work", "#888"},
+    {"sweeping", "#8fd6b4"}, {"paging", "#c8b98c"},      {"other work", "#888"},
 };
 
 typedef enum { CYCLES, PHASES, SPANS, DELAYS } layer;
@@ -34,9 +34,9 @@ typedef struct {
 
 static int style_of(layer in, const slice *of) {
     if (in == CYCLES) return of->full ? FULL : YOUNG;
-    if (in == PHASES)
-        return of->kind == LULL_PHASE_MARK ? MARKING : of->kind == LULL_PHASE_SWEEP ? SWEEPING : OTHER_WORK;
-    return in == SPANS ? SPAN : of->kind;
+    if (in != PHASES) return in == SPANS ? SPAN : of->kind;
+    if (of->kind == LULL_PHASE_PREFAULT || of->kind == LULL_PHASE_RELEASE) return PAGING;
+    return of->kind == LULL_PHASE_MARK ? MARKING : of->kind == LULL_PHASE_SWEEP ? SWEEPING : OTHER_WORK;
 }
 
 static bool is_in(const view *shown, const slice *of) {
@@ -94,12 +94,17 @@ static int put_row(FILE *out, const char *name, size_t row) {
     return bottom;
 }
 
+// The program's styles go on one line, and the collector's on the next.
 static void put_key(const view *shown, int y) {
     for (int style = 0, x = PLOT_LEFT; style < STYLES; style++) {
+        if (style == YOUNG && x > PLOT_LEFT) {
+            x = PLOT_LEFT;
+            y += 20;
+        }
         if (!shown->used[style]) continue;
         put(shown->out, "<path d=\"M%d %dh11v-11h-11z\" fill=\"%s\"/><text x=\"%d\" y=\"%d\">%s</text>\n", x, y + 1,
             STYLE[style].colour, x + 15, y, STYLE[style].label);
-        x += 22 + 7 * (int)strlen(STYLE[style].label);
+        x += 120;
     }
 }
 
@@ -143,7 +148,7 @@ void plot_timeline(FILE *out, const recording *run, const char *title, int64_t f
     SORT(rows, by_name);
 
     int bottom = TOP + ((int)rows.count + 1) * ROW_HEIGHT;
-    svg_open(out, title, bottom + 70);
+    svg_open(out, title, bottom + 88);
     axis x = {AXIS_TIME, "time", (double)(from_ns - run->start_ns), (double)(to_ns - run->start_ns)};
     svg_x_axis(out, &x, TOP, bottom);
     put(out, "<g shape-rendering=\"crispEdges\">");

@@ -128,7 +128,8 @@ static void record_delay_in_cycle(lull_trace_setup setup, lull_delay_kind kind, 
 
 Test(analysis, leads_from_a_delay_to_its_cycle_its_span_and_a_setting) {
     record_delay_in_cycle((lull_trace_setup){0}, LULL_DELAY_OVERFLOW, LULL_BY_HEAP);
-    assert_words("over its target. Full cycle 1, started by heap growth. Inside “GET /” (30.0 ms).", "pacing=on");
+    assert_words("over its target. Full cycle 1, started by heap growth, took 1.00 ms. Inside “GET /” (30.0 ms).",
+                 "pacing=on");
     record_delay_in_cycle(CONCURRENT, LULL_DELAY_OVERFLOW, LULL_BY_HEAP);
     assert_words("over its target", "lower target_heap_utilization");
     record_delay_in_cycle(CONCURRENT, LULL_DELAY_OVERFLOW, LULL_BY_LIMIT);
