@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/pages.h"
 #include "stats/error.h"
 
 #define TABLE_BYTES (LULL_MAX_TYPES * sizeof(lull_kind *))
 
 lull_result lull_kinds_init(lull_kinds *kinds) {
-    *kinds = (lull_kinds){.lock = LULL_MUTEX, .by_id = lull_pages_map(TABLE_BYTES, 1), .count = LULL_WEAK_TYPE};
+    // Not mapped: a leak checker would miss the kinds of a heap that is never destroyed.
+    *kinds = (lull_kinds){.lock = LULL_MUTEX, .by_id = calloc(TABLE_BYTES, 1), .count = LULL_WEAK_TYPE};
     if (!kinds->by_id) return lull_fail(LULL_NO_MEMORY, "no memory for the type table");
     lull_type type;
     lull_result result = lull_kinds_add(kinds, &(lull_layout){.name = "lull_weak"}, &type);
@@ -18,7 +18,7 @@ lull_result lull_kinds_init(lull_kinds *kinds) {
 
 void lull_kinds_destroy(lull_kinds *kinds) {
     for (uint32_t id = LULL_WEAK_TYPE; id < lull_kinds_count(kinds); id++) free(kinds->by_id[id]);
-    lull_pages_unmap(kinds->by_id, TABLE_BYTES);
+    free(kinds->by_id);
 }
 
 lull_result lull_kinds_add(lull_kinds *kinds, const lull_layout *layout, lull_type *out) {

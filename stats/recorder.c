@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "stats/error.h"
 #include "stats/histogram.h"
@@ -62,10 +61,9 @@ lull_result lull_recorder_listen(lull_recorder *recorder, bool wanted) {
 lull_result lull_recorder_create(const char *log, const char *trace, lull_recorder **out) {
     if (log[0] && strcmp(log, trace) == 0)
         return lull_fail(LULL_INVALID, "log and trace are both \"%s\"; give each a file of its own", log);
-    // Populated, so that the first sample in a bucket meets no page fault.
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
-    lull_recorder *recorder = mmap(NULL, sizeof *recorder, PROT_READ | PROT_WRITE, flags, -1, 0);
-    if (recorder == MAP_FAILED) return lull_fail(LULL_NO_MEMORY, "cannot map the histograms: %s", strerror(errno));
+    lull_recorder *recorder = aligned_alloc(_Alignof(lull_recorder), sizeof *recorder);
+    if (!recorder) return lull_fail(LULL_NO_MEMORY, "no memory for the histograms");
+    memset(recorder, 0, sizeof *recorder); // which pages it in, so that a bucket's first sample meets no fault
     lull_result result = log[0] ? lull_log_writer_open(log, &recorder->log) : LULL_OK;
     if (result == LULL_OK && trace[0]) result = lull_trace_writer_open(trace, &recorder->trace);
     if (result == LULL_OK) result = lull_recorder_listen(recorder, false);
@@ -87,7 +85,7 @@ void lull_recorder_destroy(lull_recorder *recorder) {
     if (recorder->log) lull_log_writer_close(recorder->log);
     lull_queue *queue = lull_recorder_queue(recorder);
     if (queue) lull_queue_destroy(queue);
-    munmap(recorder, sizeof *recorder);
+    free(recorder);
 }
 
 lull_track *lull_track_open(lull_recorder *recorder, const char *name) {

@@ -16,6 +16,6 @@ VARIANT_LDFLAGS := -L"$(CURDIR)/$(SYSROOT)/usr/lib/aarch64-linux-gnu" -Wl,-rpath
 RUN := env QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_SET_ENV=LD_LIBRARY_PATH="$(SYSROOT_LIBS)" qemu-aarch64
 
 $(TOOLCHAIN): tests/support/sysroot
-	$< $(SYSROOT) liburcu-dev libcriterion-dev
+	$< $(SYSROOT) liburcu-dev libcriterion-dev libjansson-dev
 	@touch $@
 endif

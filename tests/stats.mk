@@ -2,3 +2,7 @@
 
 PACKAGES += libjansson-dev
 $(BUILD)/tests/stats: private LDLIBS += -ljansson
+
+$(BUILD)/tests/stats: | $(BUILD)/tests/untidy
+$(BUILD)/tests/untidy: $(call objects,tests/stats/programs/untidy.c) $(LIBRARY)
+	@$(LINK)

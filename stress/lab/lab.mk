@@ -6,7 +6,7 @@ TOOLS += $(BUILD)/lull-lab
 
 LAB_OBJECTS := $(call objects,$(filter-out %/main.c,$(wildcard stress/lab/*.c)))
 $(BUILD)/lull-lab $(BUILD)/tests/lab: private LDLIBS += -ljansson
-$(BUILD)/tests/lab: $(LAB_OBJECTS)
+$(BUILD)/tests/lab: $(LAB_OBJECTS) | $(BUILD)/lull-lab
 $(BUILD)/lull-lab: $(call objects,stress/lab/main.c) $(LAB_OBJECTS) $(LIBRARY)
 	@echo "LD $@"
 	@$(LINK)

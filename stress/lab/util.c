@@ -5,10 +5,18 @@
 #include <stdarg.h>
 #include <string.h>
 
+// Not exit, whose handlers would run beside a trial's other threads.
+__attribute__((noreturn)) static void leave(int status) {
+    (void)fflush(stdout);
+    _Exit(status);
+}
+
 void die(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    verrx(EXIT_FAILURE, format, arguments);
+    vwarnx(format, arguments);
+    va_end(arguments);
+    leave(EXIT_FAILURE);
 }
 
 void die_usage(const char *format, ...) {
@@ -17,7 +25,7 @@ void die_usage(const char *format, ...) {
     vwarnx(format, arguments);
     va_end(arguments);
     put(stderr, "Try \"lull-lab --help\".\n");
-    exit(EXIT_USAGE);
+    leave(EXIT_USAGE);
 }
 
 void *allocate(size_t count, size_t size) {

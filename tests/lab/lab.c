@@ -1,8 +1,5 @@
 #include "lab.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 static lull_recorder *recorder;
 static LIST(lull_track *) tracks;
 
@@ -18,27 +15,4 @@ lull_track *trace_thread(const char *name) { return *PUSH(tracks) = lull_track_o
 void trace_end(void) {
     for (; tracks.count; tracks.count--) lull_track_close(tracks.items[tracks.count - 1]);
     lull_recorder_destroy(recorder);
-}
-
-// A command that dies frees nothing, which is no leak.
-static void leave_at_once(int status, void *unused) {
-    (void)unused;
-    if (status) _exit(status);
-}
-
-finished run_command(void (*command)(int, char **), const char **arguments) {
-    int count = 0, status;
-    while (arguments[count]) count++;
-    fflush(NULL);
-    pid_t child = fork();
-    CHECK(child >= 0);
-    if (!child) {
-        CHECK(freopen("out.txt", "w", stdout) && freopen("err.txt", "w", stderr));
-        setbuf(stderr, NULL);
-        on_exit(leave_at_once, NULL);
-        command(count, (char **)arguments);
-        exit(EXIT_SUCCESS);
-    }
-    CHECK(waitpid(child, &status, 0) == child);
-    return (finished){WIFEXITED(status) ? WEXITSTATUS(status) : -1, scratch_read("out.txt"), scratch_read("err.txt")};
 }

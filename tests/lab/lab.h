@@ -1,5 +1,5 @@
-// What the lab's tests share: traces of known events, made by the library's own writer, and a way to run a
-// command that may end its process.
+// What the lab's tests share: traces of known events, made by the library's own writer, and a way to run
+// the program.
 #ifndef LULL_TESTS_LAB_LAB_H
 #define LULL_TESTS_LAB_LAB_H
 
@@ -8,7 +8,6 @@
 #include "stats/clock.h"
 #include "stats/recorder.h"
 #include "stress/lab/advice.h"
-#include "stress/lab/commands.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
 
@@ -19,13 +18,7 @@ lull_recorder *trace_begin(int64_t length_ns, lull_trace_setup setup);
 lull_track *trace_thread(const char *name); // trace_end closes it
 void trace_end(void);
 
-typedef struct {
-    int status;
-    const char *out, *err;
-} finished;
-// LAB(command_report, "trace.json", "-o", "x.html") runs in a child process.
-#define LAB(command, ...) run_command(command, (const char *[]){"lull-lab", __VA_ARGS__, NULL})
-finished run_command(void (*command)(int, char **), const char **arguments);
+#define LAB(...) SCRATCH_RUN("../lull-lab", __VA_ARGS__)
 
 #define ASSERT_REFUSED(result, code, part)                     \
     do {                                                       \

@@ -18,7 +18,7 @@ static void write_trace(const char *name) {
 }
 
 static const char *page_of(const char *path) {
-    finished result = LAB(command_report, path, "-o", "page.html");
+    finished result = LAB("report", path, "-o", "page.html");
     cr_assert_eq(result.status, 0, "%s", result.err);
     return scratch_read("page.html");
 }
@@ -108,19 +108,19 @@ Test(report, names_the_cause_when_it_refuses_a_file) {
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         write_text("input", cases[i][0]);
-        ASSERT_REFUSED(LAB(command_report, "input", "-o", "page.html"), 1, cases[i][1]);
+        ASSERT_REFUSED(LAB("report", "input", "-o", "page.html"), 1, cases[i][1]);
     }
-    ASSERT_REFUSED(LAB(command_report, "absent.json"), 1, "cannot read absent.json: No such file");
-    ASSERT_REFUSED(LAB(command_report, "."), 1, "Is a directory");
+    ASSERT_REFUSED(LAB("report", "absent.json"), 1, "cannot read absent.json: No such file");
+    ASSERT_REFUSED(LAB("report", "."), 1, "Is a directory");
     cr_assert_neq(access("page.html", F_OK), 0);
 }
 
 Test(report, names_the_cause_when_it_cannot_write) {
     write_trace("worker");
-    ASSERT_REFUSED(LAB(command_report, "trace.json", "-o", "no/page.html"), 1, "cannot write no/page.html: No such");
-    ASSERT_REFUSED(LAB(command_report, "trace.json", "-o", "/dev/full"), 1, "No space left");
-    ASSERT_REFUSED(LAB(command_report, "trace.json", "-o", "trace.json"), 2, "would replace it");
-    ASSERT_REFUSED(LAB(command_report, "-o", "page.html"), 2, "needs a trace");
+    ASSERT_REFUSED(LAB("report", "trace.json", "-o", "no/page.html"), 1, "cannot write no/page.html: No such");
+    ASSERT_REFUSED(LAB("report", "trace.json", "-o", "/dev/full"), 1, "No space left");
+    ASSERT_REFUSED(LAB("report", "trace.json", "-o", "trace.json"), 2, "would replace it");
+    ASSERT_REFUSED(LAB("report", "-o", "page.html"), 2, "needs a trace");
 }
 
 Test(report, stays_small_for_a_million_events_and_loses_no_outlier) {

@@ -53,37 +53,39 @@ Test(run, refuses_bad_options_before_it_runs_anything) {
         {"-q", "pacing=on", "unexpected"},
         {"-q", "--rate", "--rate needs a value"},
     };
-    for (size_t i = 0; i < LENGTH(cases); i++)
-        ASSERT_REFUSED(LAB(command_run, cases[i][0], cases[i][1]), 2, cases[i][2]);
+    for (size_t i = 0; i < LENGTH(cases); i++) ASSERT_REFUSED(LAB("run", cases[i][0], cases[i][1]), 2, cases[i][2]);
     cr_assert_neq(access("lull-lab-results", F_OK), 0);
     scratch_write("file", "", 0);
-    ASSERT_REFUSED(LAB(command_run, "-o", "file"), 1, "cannot write in file: Not a directory");
-    ASSERT_REFUSED(LAB(command_run, "-o", "file/below"), 1, "cannot create file/below: Not a directory");
+    ASSERT_REFUSED(LAB("run", "-o", "file"), 1, "cannot write in file: Not a directory");
+    ASSERT_REFUSED(LAB("run", "-o", "file/below"), 1, "cannot create file/below: Not a directory");
 }
 
 Test(run, says_when_the_heap_cannot_hold_the_live_data) {
-    ASSERT_REFUSED(LAB(command_run, "--live", "64M", "--set", "heap_limit_bytes=8M"), 1, "the heap is full");
+    ASSERT_REFUSED(LAB("run", "--live", "64M", "--set", "heap_limit_bytes=8M"), 1, "the heap is full");
 }
 
 // Noise can only add to a latency, so these bounds hold on any machine.
 Test(run, charges_a_stall_to_every_request_that_it_held_up) {
-    plan made =
-        parse((const char *[]){"run", BRIEF, "--arrivals", "even", "--duration", "400ms", "--stall", "100ms", NULL});
-    EACH (each, made.configurations) {
-        trial *result = allocate(1, sizeof *result);
-        trial_run(each, 1, ".", "trace.json", result);
-        cr_assert_eq(lull_histogram_count(&result->latency), 400);
-        // One arrives each millisecond, so the stalled request waits 100 ms, the next 99, and so on.
-        for (int64_t behind = 0; behind < 100; behind++)
-            cr_assert_geq(lull_histogram_at_rank(&result->latency, 400 - (uint64_t)behind), (100 - behind) * 990000);
-        free(result);
+    finished result =
+        LAB("run", BRIEF, "--arrivals", "even", "--duration", "400ms", "--stall", "100ms", "--repeats", "1", "-o", ".");
+    cr_assert_eq(result.status, 0, "%s", result.err);
+    const char *const files[] = {"01-defaults.hgrm", "02-no-collector.hgrm"};
+    for (size_t i = 0; i < LENGTH(files); i++) {
+        char *line = strstr(scratch_read(files[i]), "\n\n");
+        double rank = 0;
+        for (; line[1] != '#'; line = strchr(line, '\n')) {
+            double ms = strtod(line, &line), share = strtod(line, &line);
+            rank = strtod(line, &line);
+            // One of the 400 arrives each millisecond: the stalled one waits 100 ms, the next 99, and so on.
+            cr_assert_geq(ms, 0.99 * (rank - 300), "%g ms at %g", ms, share);
+        }
+        cr_assert_eq(rank, 400);
     }
-    plan_free(&made);
 }
 
 Test(run, counts_the_requests_that_an_overloaded_server_never_reached) {
-    finished result = LAB(command_run, "--threads", "1", "--live", "0", "--allocate", "1M", "--rate", "10M",
-                          "--arrivals", "even", "--warmup", "0", "--duration", "10ms", "--repeats", "1", "-o", "out");
+    finished result = LAB("run", "--threads", "1", "--live", "0", "--allocate", "1M", "--rate", "10M", "--arrivals",
+                          "even", "--warmup", "0", "--duration", "10ms", "--repeats", "1", "-o", "out");
     cr_assert_eq(result.status, 0, "%s", result.err);
     ASSERT_HAS(result.out, "defaults is overloaded");
     ASSERT_HAS(scratch_read("out/results.csv"), ",100000,100000,100000,");
@@ -100,7 +102,7 @@ static void assert_spread(json_t *figure) {
 Test(run, interleaves_a_sweep_and_writes_every_file) {
     setenv("LULL_SETTINGS", "pacing=on stress=500 verify=on", 1);
     finished result =
-        LAB(command_run, BRIEF, "--duration", "50ms", "--arrivals", "even", "--vary", "pacing=on,off", "-o", "a/b");
+        LAB("run", BRIEF, "--duration", "50ms", "--arrivals", "even", "--vary", "pacing=on,off", "-o", "a/b");
     cr_assert_eq(result.status, 0, "%s", result.err);
     const char *at = result.err;
     const char *const order[] = {"=on", "=off", "no coll", "=off", "no coll", "=on", "no coll", "=on", "=off"};

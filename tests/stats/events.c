@@ -3,7 +3,6 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "stats/clock.h"
@@ -174,37 +173,24 @@ Test(events, wake_an_idle_reporter) {
     cr_assert_eq(lull_heap_destroy(heap), LULL_OK);
 }
 
-// Runs a program that collects three times and never destroys its heap.
-static int run_untidy_program(bool killed) {
-    pid_t child = fork();
-    if (!child) {
-        lull_heap *heap;
-        lull_thread *self;
-        CHECK(lull_heap_create(&(lull_options){.settings = "log=gc.log trace=trace.json"}, &heap) == LULL_OK);
-        CHECK(lull_attach(heap, NULL, &self) == LULL_OK);
-        for (int i = 0; i < 3; i++) lull_collect(self);
-        if (!killed) exit(EXIT_SUCCESS);
-        while (count_of(scratch_read("trace.json"), "\"cat\":\"cycle\"") < 3) lull_sleep_ns(self, 10 * LULL_MS);
-        lull_events_flush(heap); // so that the signal falls between two writes
-        raise(SIGKILL);
-    }
-    int status;
-    cr_assert_eq(waitpid(child, &status, 0), child);
+static void assert_three_cycles_written(void) {
     json_t *events = json_load_file("trace.json", 0, NULL);
     cr_assert(json_is_array(events));
     json_decref(events);
     cr_assert_eq(count_of(scratch_read("trace.json"), "\"cat\":\"cycle\""), 3);
     cr_assert_eq(count_of(scratch_read("gc.log"), " full by request: "), 3);
-    return status;
 }
 
 Test(events, are_all_written_when_a_program_just_exits) {
-    cr_assert_eq(run_untidy_program(false), 0);
+    finished result = SCRATCH_RUN("untidy");
+    cr_assert_eq(result.status, 0, "%s", result.err);
+    assert_three_cycles_written();
     ASSERT_HAS(scratch_read("trace.json"), "lull_end");
 }
 
 Test(events, are_written_as_the_run_goes) {
-    cr_assert(WIFSIGNALED(run_untidy_program(true)));
+    cr_assert_eq(SCRATCH_RUN("untidy", "killed").status, -SIGKILL);
+    assert_three_cycles_written();
     cr_assert_null(strstr(scratch_read("trace.json"), "lull_end"));
 }
 
