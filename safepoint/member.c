@@ -11,6 +11,7 @@ static uint32_t state_of(const lull_member *self) {
 
 static void do_duty(lull_member *self) {
     LULL_DELICATE("duty seen");
+    lull_member_note_core(self);
     self->world->duty(self);
     // Relaxed: the count below publishes the duty, and no other is posted until that is zero.
     __atomic_fetch_and(self->state, ~(uint32_t)LULL_DUTY, __ATOMIC_RELAXED);
@@ -122,6 +123,7 @@ void lull_member_join(lull_member *self, lull_world *world, uint32_t *state, con
     self->state = state;
     self->world = world;
     self->system_id = gettid();
+    lull_member_note_core(self);
     (void)snprintf(self->name, sizeof self->name, "%s", name);
     pthread_mutex_lock(&world->lock);
     *state = world->stopping ? LULL_NATIVE | LULL_STOP : LULL_NATIVE;

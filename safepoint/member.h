@@ -26,6 +26,10 @@ static inline bool lull_member_turn_managed_quickly(lull_member *self) {
     return __atomic_compare_exchange_n(self->state, &native, 0, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
+static inline void lull_member_note_core(lull_member *self) {
+    atomic_store_explicit(&self->core, (unsigned)sched_getcpu(), memory_order_relaxed);
+}
+
 static inline bool lull_member_is_native(const lull_member *self) {
     return __atomic_load_n(self->state, __ATOMIC_RELAXED) & LULL_NATIVE; // relaxed: only self writes this bit
 }

@@ -152,13 +152,15 @@ void lull_world_notify(lull_world *world) {
     pthread_mutex_unlock(&world->lock);
 }
 
-unsigned lull_world_idle_cores(lull_world *world) {
+unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores) {
     unsigned idle = world->cores;
     pthread_mutex_lock(&world->lock);
     lull_member *member;
     cds_list_for_each_entry (member, &world->members, link) {
         // Relaxed: an estimate.
-        if (!(__atomic_load_n(member->state, __ATOMIC_RELAXED) & LULL_NATIVE) && !--idle) break;
+        if (__atomic_load_n(member->state, __ATOMIC_RELAXED) & LULL_NATIVE) continue;
+        if (!--idle) break;
+        CPU_CLR(atomic_load_explicit(&member->core, memory_order_relaxed), cores);
     }
     pthread_mutex_unlock(&world->lock);
     return idle;

@@ -8,6 +8,7 @@
 #ifndef LULL_SAFEPOINT_WORLD_H
 #define LULL_SAFEPOINT_WORLD_H
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <urcu/list.h>
@@ -34,6 +35,7 @@ typedef struct {
     struct cds_list_head link; // guard: world->lock
     char name[LULL_NAME_BYTES];
     int system_id;
+    _Atomic unsigned core; // where it was last seen running; relaxed: an estimate
 } lull_member;
 
 // Runs once for each member while that member is at rest, on its own thread or on the coordinator's.
@@ -85,8 +87,9 @@ void lull_world_handshake(lull_world *world, lull_duty *duty);
 
 // These may be called by any thread.
 void lull_world_notify(lull_world *world);
-unsigned lull_world_idle_cores(lull_world *world); // cores less managed members, at least 0
 void lull_world_each(lull_world *world, void (*visit)(lull_member *, void *), void *data); // under the lock
+// The cores less the managed members. Also takes the cores that those were last seen on out of the set.
+unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores);
 
 // For member.c: the parts of a request that a member carries out.
 bool lull_world_arrive(lull_world *world, uint32_t count, const char *name); // true for the last

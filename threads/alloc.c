@@ -23,6 +23,7 @@ static void pay_dues(lull_thread *self, int64_t pending_bytes) {
     lull_heap *heap = self->heap;
     lull_control *control = &heap->control;
     if (lull_counter(&self->allocator.unreported_bytes) + pending_bytes >= self->report_at_bytes) {
+        lull_member_note_core(&self->member);
         lull_allocator_report(&self->allocator);
         lull_control_report(heap, pending_bytes);
         lull_collector_keep_memory_ready(heap);
@@ -30,7 +31,7 @@ static void pay_dues(lull_thread *self, int64_t pending_bytes) {
     }
     int64_t assist_at_bytes = lull_counter(&control->assist_at_allocated_bytes);
     if (assist_at_bytes != INT64_MAX && lull_counter(&heap->core.ledger.allocated_bytes) >= assist_at_bytes)
-        lull_assist(self);
+        lull_assist_or_yield(self);
     lull_thread_heed_suspension(self);
     if (self->barrier.marking && !lull_grey_takes_logs(&heap->core.grey)) lull_barrier_refresh(&self->barrier);
 }

@@ -66,6 +66,7 @@ static void run_cycle(lull_heap *heap) {
     uint64_t epoch = lull_epochs_start(&heap->control.epochs);
     lull_request request = heap->control.epochs.running;
     pthread_mutex_unlock(&heap->lock);
+    lull_placement_update(&heap->collector.placement, &heap->world);
     lull_cycle_run(heap, epoch, request);
     plan_tidying(&heap->collector);
     pthread_mutex_lock(&heap->lock);
@@ -75,6 +76,7 @@ static void *collector_main(void *data) {
     lull_heap *heap = data;
     lull_collector *collector = &heap->collector;
     const lull_epochs *epochs = &heap->control.epochs;
+    lull_placement_init(&collector->placement);
     pthread_mutex_lock(&heap->lock);
     while (!collector->quitting || epochs->scheduled > epochs->finished) {
         if (collector->inspections) lull_inspections_serve(heap);
@@ -85,7 +87,7 @@ static void *collector_main(void *data) {
         else if (epochs->scheduled > epochs->finished)
             run_cycle(heap);
         else if (atomic_load_explicit(&collector->wants_prefault, memory_order_relaxed) &&
-                 lull_world_idle_cores(&heap->world))
+                 lull_placement_update(&collector->placement, &heap->world))
             run_unlocked(heap, prefault);
         else if (!collector->inspections && !collector->quitting)
             lull_cond_wait_until(&collector->wake, &heap->lock,

@@ -5,6 +5,7 @@
 #include "core/marker.h"
 #include "core/snapshot_log.h"
 #include "stats/recorder.h"
+#include "threads/placement.h"
 
 typedef struct {
     pthread_t thread;
@@ -18,6 +19,7 @@ typedef struct {
 
     // Guard: the collector thread, or the thread that runs the flip for it.
     lull_track *track;
+    lull_placement placement;
     int64_t tidy_ns, tidy_allocated_bytes;
     lull_snapshot_log log;
     lull_marker marker;

@@ -172,5 +172,6 @@ void lull_cycle_run(lull_heap *heap, uint64_t epoch, lull_request request) {
     }
     sweep(&cycle);
     publish(&cycle);
+    if (!cds_list_empty(&cycle.dead)) lull_placement_widen(&heap->collector.placement);
     lull_finalizers_hand_over(heap, epoch, &cycle.dead);
 }

@@ -9,15 +9,15 @@
 enum { BLOCKS_PER_SWEEPER = 256 }; // fewer are swept before a worker would wake
 
 static void share_out(lull_heap *heap, unsigned jobs) {
-    unsigned idle = lull_world_idle_cores(&heap->world);
-    lull_workers_invite(&heap->workers, idle ? idle - 1 : 0, jobs);
+    unsigned idle = lull_placement_update(&heap->collector.placement, &heap->world);
+    lull_workers_invite(&heap->workers, idle ? idle - 1 : 0, jobs, &heap->collector.placement);
 }
 
 // Waking from a sleep would take longer than most waits for a busy worker to share.
 static bool await_work(lull_heap *heap) {
     lull_grey *grey = &heap->core.grey;
     for (int64_t until_ns = 0; lull_grey_has_active_marker(grey) && !lull_grey_chunk_count(grey); lull_spin_hint()) {
-        if (!until_ns && !lull_world_idle_cores(&heap->world)) break;
+        if (!until_ns && !lull_placement_update(&heap->collector.placement, &heap->world)) break;
         if (!until_ns) until_ns = lull_now_ns() + LULL_SPIN_NS;
         if (lull_now_ns() >= until_ns) break;
     }
@@ -79,4 +79,12 @@ bool lull_assist(lull_thread *self) {
     if (!assist_marking(self, start_ns) && !lull_sweep_batch(&heap->sweep)) return false;
     lull_record_delay(self->track, LULL_DELAY_ASSIST, heap->core.epoch, start_ns, lull_now_ns());
     return true;
+}
+
+void lull_assist_or_yield(lull_thread *self) {
+    const lull_world *world = &self->heap->world;
+    if (lull_assist(self) || atomic_load_explicit(&world->running, memory_order_relaxed) < world->cores) return;
+    int64_t start_ns = lull_now_ns();
+    sched_yield();
+    lull_record_delay(self->track, LULL_DELAY_ASSIST, self->heap->core.epoch, start_ns, lull_now_ns());
 }

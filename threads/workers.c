@@ -73,7 +73,15 @@ static bool start_worker(lull_workers *workers) {
     return true;
 }
 
-void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs) {
+static void place(lull_workers *workers, const lull_placement *placement) {
+    cpu_set_t cores = lull_placement_for_workers(placement);
+    if (CPU_EQUAL(&cores, &workers->cores)) return;
+    workers->cores = cores;
+    for (unsigned i = 0; i < workers->started; i++)
+        pthread_setaffinity_np(workers->threads[i]->thread, sizeof cores, &cores);
+}
+
+void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs, const lull_placement *placement) {
     if (count > workers->most) count = workers->most;
     pthread_mutex_lock(&workers->lock);
     atomic_store_explicit(&workers->allowed, count, memory_order_relaxed);
@@ -81,9 +89,10 @@ void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs) {
     if (more > jobs) more = jobs;
     workers->invitations += more;
     pthread_mutex_unlock(&workers->lock);
+    while (workers->started < coming + more && workers->started < count && start_worker(workers))
+        CPU_ZERO(&workers->cores);
+    if (more) place(workers, placement);
     for (unsigned i = 0; i < more; i++) pthread_cond_signal(&workers->invited);
-    while (workers->started < coming + more && workers->started < count && start_worker(workers)) {
-    }
 }
 
 void lull_workers_destroy(lull_workers *workers) {

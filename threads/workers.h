@@ -4,11 +4,13 @@
 
 #include "core/marker.h"
 #include "core/sweep.h"
+#include "threads/placement.h"
 #include "threads/settings.h"
 
 typedef struct {
     lull_sweep *sweep;
     unsigned most, started; // guard: the collector
+    cpu_set_t cores;        // their affinity; guard: the collector
     struct lull_worker *threads[LULL_MAX_WORKERS];
 
     pthread_mutex_t lock;
@@ -23,6 +25,6 @@ void lull_workers_init(lull_workers *workers, lull_sweep *sweep, unsigned most);
 void lull_workers_destroy(lull_workers *workers);
 
 // For the collector: allows count of them to work, and wakes as many of those as there are jobs.
-void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs);
+void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs, const lull_placement *placement);
 
 #endif
