@@ -1,5 +1,6 @@
 #include "core/core.h"
 
+#include "core/table.h"
 #include "stats/error.h"
 
 lull_result lull_core_init(lull_core *core, const lull_options *options, int64_t limit_bytes) {
@@ -12,7 +13,8 @@ lull_result lull_core_init(lull_core *core, const lull_options *options, int64_t
     if (result != LULL_OK) return result;
     lull_bins_init(&core->bins, &core->space);
     if (!lull_pool_init(&core->pool, &core->space)) return lull_fail(LULL_NO_MEMORY, "no memory for the block pool");
-    return lull_kinds_init(&core->kinds);
+    result = lull_kinds_init(&core->kinds);
+    return result != LULL_OK ? result : lull_table_kinds_add(&core->kinds);
 }
 
 void lull_core_destroy(lull_core *core) {

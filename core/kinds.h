@@ -9,7 +9,14 @@
 #include "safepoint/lock.h"
 
 // Id 0 is no type, so that a zeroed lull_type is caught.
-enum { LULL_WEAK_TYPE = 1, LULL_EPHEMERON_TYPE, LULL_MAX_TYPES = 1 << 17 };
+enum {
+    LULL_WEAK_TYPE = 1,
+    LULL_EPHEMERON_TYPE,
+    LULL_TABLE_TYPE, // these three: see table.h
+    LULL_TABLE_NODE_TYPE,
+    LULL_TABLE_ENTRY_TYPE,
+    LULL_MAX_TYPES = 1 << 17,
+};
 
 struct lull_kind {
     lull_layout layout;

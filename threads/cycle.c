@@ -1,5 +1,6 @@
 #include "threads/cycle.h"
 
+#include "core/table.h"
 #include "core/weak.h"
 #include "safepoint/delicate.h"
 #include "threads/heap.h"
@@ -11,6 +12,7 @@ typedef struct {
     lull_cycle_measure measure;
     lull_sweep_totals swept;
     int64_t phase_start_ns, sweep_ns;
+    size_t cleared;            // weak references and ephemerons
     struct cds_list_head dead; // finalizer records
 } cycle_state;
 
@@ -109,7 +111,8 @@ static void settle_weak_and_finalizable(cycle_state *cycle) {
     lull_heap *heap = cycle->heap;
     lull_marker *marker = &heap->collector.marker;
     LULL_DELICATE("marking decided");
-    if (lull_weak_clear_dead(&heap->core)) lull_world_handshake(&heap->world, flush_log);
+    cycle->cleared = lull_weak_clear_dead(&heap->core);
+    if (cycle->cleared) lull_world_handshake(&heap->world, flush_log);
     lull_finalizer_table_choose(&heap->finalizer_table, &cycle->dead);
     if (!cds_list_empty(&cycle->dead)) {
         lull_grey_enter(&heap->core.grey, false, &marker->active);
@@ -122,6 +125,7 @@ static void settle_weak_and_finalizable(cycle_state *cycle) {
 
 static void sweep(cycle_state *cycle) {
     lull_heap *heap = cycle->heap;
+    if (cycle->cleared) lull_tables_prune(&heap->core);
     lull_deferred_release_all(&heap->deferred);
     lull_sweep_open(&heap->sweep, cycle->info.cause == LULL_BY_LIMIT);
     cycle->swept = lull_sweep_until_done(heap);
