@@ -43,6 +43,7 @@ lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_kind *kin
 }
 
 static void count_allocated(lull_allocator *allocator, int64_t bytes) {
+    allocator->taken_bytes += bytes;
     lull_counter_set(&allocator->unreported_bytes, lull_counter(&allocator->unreported_bytes) + bytes);
 }
 

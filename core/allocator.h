@@ -34,6 +34,7 @@ typedef struct {
     unsigned spare_next, spare_end, spare_batch;
     int64_t credit_bytes;             // charged to the footprint and not yet used
     _Atomic int64_t unreported_bytes; // allocated, but not in the ledger; relaxed: others only estimate
+    int64_t taken_bytes;              // allocated, ever
     bool has_waited;                  // see lull_ledger_charge
 } lull_allocator;
 

@@ -41,8 +41,10 @@ void lull_grey_add(lull_grey *grey, lull_chunk *chunk) {
     atomic_store_explicit(&grey->chunk_count, lull_grey_chunk_count(grey) + 1, memory_order_relaxed);
 }
 
+static bool assists_can_go_on(const lull_grey *grey) { return grey->shared || lull_grey_has_active_marker(grey); }
+
 void lull_grey_close(lull_grey *grey) {
-    bool wake = grey->sleepers;
+    bool wake = grey->sleepers || (grey->resting && !assists_can_go_on(grey));
     pthread_mutex_unlock(&grey->lock);
     if (wake) pthread_cond_broadcast(&grey->changed);
 }
@@ -106,6 +108,14 @@ bool lull_grey_await_work(lull_grey *grey) {
     bool has_work = lull_grey_chunk_count(grey);
     pthread_mutex_unlock(&grey->lock);
     return has_work;
+}
+
+void lull_grey_rest(lull_grey *grey, int64_t deadline_ns) {
+    pthread_mutex_lock(&grey->lock);
+    grey->resting = true;
+    if (assists_can_go_on(grey)) lull_cond_wait_until(&grey->changed, &grey->lock, deadline_ns);
+    grey->resting = false;
+    pthread_mutex_unlock(&grey->lock);
 }
 
 void lull_grey_await_quiet(lull_grey *grey) {

@@ -30,6 +30,7 @@ typedef struct {
     pthread_cond_t changed;               // work arrived, or the last marker left
     lull_chunk *shared, *callbacks;       // guard: lock
     unsigned sleepers;                    // guard: lock
+    bool resting;                         // the collector is in lull_grey_rest; guard: lock
     bool exclusive;                       // no marker but the collector may start; guard: lock
     _Atomic unsigned chunk_count, active; // written under the lock; a relaxed read is an estimate
 
@@ -70,6 +71,8 @@ void lull_grey_leave(lull_grey *grey, bool *active);
 
 // Waits until there is a chunk (true), or neither a chunk nor an active marker (false).
 bool lull_grey_await_work(lull_grey *grey);
+// For the collector: waits until the deadline, or until assists have done all that they can.
+void lull_grey_rest(lull_grey *grey, int64_t deadline_ns);
 // Waits until no marker is active.
 void lull_grey_await_quiet(lull_grey *grey);
 

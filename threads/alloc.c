@@ -29,9 +29,7 @@ static void pay_dues(lull_thread *self, int64_t pending_bytes) {
         lull_collector_keep_memory_ready(heap);
         self->report_at_bytes = lull_counter(&control->report_bytes);
     }
-    int64_t assist_at_bytes = lull_counter(&control->assist_at_allocated_bytes);
-    if (assist_at_bytes != INT64_MAX && lull_counter(&heap->core.ledger.allocated_bytes) >= assist_at_bytes)
-        lull_assist_or_yield(self);
+    if (lull_counter(&control->assist_at_allocated_bytes) != INT64_MAX) lull_assist_if_due(self);
     lull_thread_heed_suspension(self);
     if (self->barrier.marking && !lull_grey_takes_logs(&heap->core.grey)) lull_barrier_refresh(&self->barrier);
 }

@@ -14,6 +14,9 @@ typedef struct {
     struct lull_inspection *inspections; // guard: heap->lock
     _Atomic bool wants_prefault;         // set under heap->lock; relaxed: spares mutators that lock
 
+    _Atomic bool crowded;  // mutators have every core; relaxed: a hint to assist
+    _Atomic bool assisted; // since the collector last looked; relaxed: a hint to rest
+
     // What the threads' duties count. Relaxed: the duties' own count orders them.
     _Atomic int64_t stack_roots, callback_roots;
 

@@ -46,7 +46,10 @@ void lull_control_replan(lull_heap *heap) {
     lull_counter_set(&control->look_at_heap_bytes, control->disabled ? INT64_MAX : next_heap_threshold(heap));
     lull_counter_set(&control->look_at_allocated_bytes,
                      control->disabled || !idle ? INT64_MAX : control->plan.young_at_allocated_bytes);
-    if (idle || !settings->pacing) lull_counter_set(&control->assist_at_allocated_bytes, INT64_MAX);
+    if (idle || !settings->pacing) {
+        lull_counter_set(&control->assist_at_allocated_bytes, INT64_MAX);
+        lull_counter_set(&control->assist_period_bytes, INT64_MAX);
+    }
     lull_counter_set(&control->look_below_external_bytes, control->live_external_bytes);
     lull_counter_set(&control->report_bytes,
                      clamp(control->plan.ceiling_bytes / 256, LEAST_REPORT_BYTES, MOST_REPORT_BYTES));
@@ -93,6 +96,9 @@ static void allow_for_cycle(lull_heap *heap, bool full) {
     if (!full && control->plan.full_at_heap_bytes < top) top = control->plan.full_at_heap_bytes;
     int64_t room = top - clamp(reported_bytes(heap), 0, top);
     lull_counter_set(&control->assist_at_allocated_bytes, lull_counter(&heap->core.ledger.allocated_bytes) + room / 2);
+    // Spreads the work that the last such cycle took over that half.
+    int64_t assists = full ? control->pacer.full_ns * heap->world.cores / LULL_ASSIST_NS : 0;
+    lull_counter_set(&control->assist_period_bytes, assists ? room / 2 / assists : 0);
 }
 
 uint64_t lull_control_request(lull_heap *heap, lull_request request, bool automatic) {

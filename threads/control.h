@@ -26,6 +26,8 @@ typedef struct {
     _Atomic int64_t report_bytes; // how much a thread allocates between reports
     _Atomic int64_t ready_bytes;  // how much free memory to keep paged in
     _Atomic bool suspending;
+    // When the collector has no core, a thread assists after allocating this much. INT64_MAX: never.
+    _Atomic int64_t assist_period_bytes;
 
     // Relaxed counters.
     LULL_OWN_LINE _Atomic int64_t external_bytes;
@@ -34,6 +36,8 @@ typedef struct {
     // Relaxed: set in the pause before any root is read, so the stop or the lock of the root ranges orders it.
     _Atomic uint64_t flipped_epoch;
 } lull_control;
+
+#define LULL_ASSIST_NS (20 * LULL_US)
 
 // These need heap->lock.
 void lull_control_init(lull_heap *heap);

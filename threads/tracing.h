@@ -11,7 +11,8 @@ lull_sweep_totals lull_sweep_until_done(lull_heap *heap);
 // For a mutator: one short slice of whatever the cycle is doing. False if there was none to take.
 bool lull_assist(lull_thread *self);
 
-// For a mutator that has outrun the cycle. If it cannot help, the collector may be waiting for its core.
-void lull_assist_or_yield(lull_thread *self);
+// For a mutator that allocates during a paced cycle: assists if it has outrun the cycle, or if the
+// collector has no core of its own.
+void lull_assist_if_due(lull_thread *self);
 
 #endif
