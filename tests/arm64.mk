@@ -12,7 +12,7 @@ AR := aarch64-linux-gnu-ar
 VARIANT_CFLAGS := -isystem $(SYSROOT)/usr/include -isystem $(SYSROOT)/usr/include/aarch64-linux-gnu -DUNDER_QEMU=1
 VARIANT_LDFLAGS := -L"$(CURDIR)/$(SYSROOT)/usr/lib/aarch64-linux-gnu" -Wl,-rpath-link,"$(SYSROOT_LIBS)"
 
-# Through the environment, so that the process of each test inherits them. QEMU_PAGESIZE=65536 goes the same way.
+# Through the environment, so that the process of each test inherits them.
 RUN := env QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_SET_ENV=LD_LIBRARY_PATH="$(SYSROOT_LIBS)" qemu-aarch64
 
 $(TOOLCHAIN): tests/support/sysroot
