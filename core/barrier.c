@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-// The remembered set may grow to this, plus a quarter of the heap. Past that a full cycle is cheaper.
-#define REMSET_BASE_BYTES (INT64_C(8) << 20)
+// The remembered set may grow to this, plus an eighth of the heap. Past that a full cycle is cheaper.
+#define REMSET_BASE_BYTES (INT64_C(2) << 20)
 
 // Watch tables of one entry, for when every store matters and when none does.
 static const uint8_t watch_all = LULL_YOUNG_TAGS, watch_none = 0;
@@ -48,7 +48,7 @@ void lull_barrier_flip(lull_barrier *barrier) {
 static void flush_remembered(lull_barrier *barrier) {
     lull_core *core = barrier->core;
     lull_remset_add(&core->remset, &core->chunks, barrier->remembered, barrier->remembered_count,
-                    REMSET_BASE_BYTES + lull_ledger_heap_bytes(&core->ledger) / 4);
+                    REMSET_BASE_BYTES + lull_ledger_heap_bytes(&core->ledger) / 8);
     barrier->remembered_count = 0;
 }
 

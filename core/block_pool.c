@@ -166,20 +166,24 @@ static uint64_t lowest_covering(uint64_t free, int64_t *bytes) {
     return free ^ left;
 }
 
+// The farthest first: a mutator that has caught up faults in the nearest, and both would zero that one.
 bool lull_pool_prefault(lull_block_pool *pool, int64_t ready_bytes) {
     uint64_t cold = 0;
+    size_t cold_index = 0;
     pthread_mutex_lock(&pool->lock);
-    size_t index = first_free_group(pool);
-    for (; ready_bytes > 0 && (index < open_groups(pool) || grow(pool, 1)); index++) {
+    for (size_t index = first_free_group(pool); ready_bytes > 0 && (index < open_groups(pool) || grow(pool, 1));
+         index++) {
         const lull_block_group *group = &pool->groups[index];
-        cold = lowest_covering(group->free, &ready_bytes) & ~group->resident;
-        if (!cold) continue;
-        if (cold & UINT32_MAX) cold &= UINT32_MAX; // one huge page at a time
-        set_group(pool, index, group->free, group->resident | cold);
-        break;
+        uint64_t wanted = lowest_covering(group->free, &ready_bytes) & ~group->resident;
+        if (!wanted) continue;
+        uint64_t huge_page = wanted > UINT32_MAX ? ~(uint64_t)UINT32_MAX : UINT32_MAX;
+        cold = group->free & ~group->resident & huge_page;
+        cold_index = index;
     }
+    const lull_block_group *group = &pool->groups[cold_index];
+    set_group(pool, cold_index, group->free, group->resident | cold);
     pthread_mutex_unlock(&pool->lock);
-    each_run(pool->space, index, cold, populate_run); // changes no contents, so the blocks may be taken meanwhile
+    each_run(pool->space, cold_index, cold, populate_run); // changes no contents, so they may be taken meanwhile
     return cold;
 }
 

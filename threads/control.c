@@ -12,9 +12,10 @@ static int64_t reported_bytes(const lull_heap *heap) {
     return lull_add_saturating(lull_ledger_heap_bytes(&heap->core.ledger), lull_counter(&heap->control.external_bytes));
 }
 
-// The remembered set counts, since a program may grow it without allocating much.
+// The remembered set counts, since a program may grow it without allocating much. Its weight makes a young
+// cycle due before the set reaches its cap.
 static int64_t young_pressure(const lull_heap *heap) {
-    return lull_counter(&heap->core.ledger.allocated_bytes) + lull_counter(&heap->core.remset.bytes);
+    return lull_counter(&heap->core.ledger.allocated_bytes) + 4 * lull_counter(&heap->core.remset.bytes);
 }
 
 static int64_t live_bytes(const lull_control *control) {
@@ -53,7 +54,8 @@ void lull_control_replan(lull_heap *heap) {
     lull_counter_set(&control->look_below_external_bytes, control->live_external_bytes);
     lull_counter_set(&control->report_bytes,
                      clamp(control->plan.ceiling_bytes / 256, LEAST_REPORT_BYTES, MOST_REPORT_BYTES));
-    lull_counter_set(&control->ready_bytes, clamp(lull_ledger_heap_bytes(&heap->core.ledger) / 8, 0, MOST_READY_BYTES));
+    lull_counter_set(&control->ready_bytes,
+                     clamp(lull_ledger_heap_bytes(&heap->core.ledger) / 16, 0, MOST_READY_BYTES));
     atomic_store_explicit(&control->suspending, control->epochs.suspended_until > control->epochs.finished,
                           memory_order_relaxed);
 }
