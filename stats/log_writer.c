@@ -94,7 +94,7 @@ void lull_log_writer_event(lull_log_writer *log, const lull_event *event, uint64
     if (log->broken) return;
     if (event->kind == LULL_EVENT_CYCLE) write_cycle(log, event, dropped);
     if (event->kind == LULL_EVENT_DELAY) log->since.delay_ns[event->delay] += event->end_ns - event->start_ns;
-    if (event->kind != LULL_EVENT_STOP) return;
+    if (event->kind != LULL_EVENT_STOP || !event->epoch) return;
     log->since.stopped_ns += event->end_ns - event->start_ns;
     if (event->stop.time_to_safepoint_ns < log->since.time_to_safepoint_ns) return;
     log->since.time_to_safepoint_ns = event->stop.time_to_safepoint_ns;

@@ -37,6 +37,8 @@ void lull_inspections_serve(lull_heap *heap) {
     lull_world_handshake(&heap->world, retire_runs);
     for (inspection *each = waiting; each; each = each->next) each->fn(heap, each->data);
     lull_world_resume(&heap->world);
+    const lull_stop_times *stop = &heap->world.stop;
+    lull_record_stop(heap->collector.track, 0, stop->request_ns, stop->start_ns, stop->end_ns, stop->last_thread);
     pthread_mutex_lock(&heap->lock);
     for (inspection *each = waiting; each; each = each->next) each->done = true;
     pthread_cond_broadcast(&heap->control.cycle_finished);

@@ -23,7 +23,7 @@ typedef enum {
 /* It and all it points to last until the listener returns. */
 typedef struct {
     lull_event_kind kind;
-    uint64_t epoch; /* 0 for a span */
+    uint64_t epoch; /* 0 for a span, and for the stop of a call in inspect.h */
     int64_t start_ns, end_ns;
     uint64_t thread_id; /* from 1, and never reused within a heap */
     const char *thread_name;

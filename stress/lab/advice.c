@@ -10,6 +10,7 @@ enum { PREEMPTED_NS = 1000000 };
 static char *explain_pause(const recording *run, const slice *pause) {
     const slice *stop = stop_of(run, pause);
     if (!stop) return format_text("Parked for a stop.");
+    if (!stop->epoch) return format_text("Parked while the heap was walked for a census or lull_why_alive.");
     int64_t ns;
     pause_part part = largest_part(pause, stop, &ns);
     if (part == PART_WAITING && stop->name[0])
@@ -35,10 +36,10 @@ static char *explain_kind(const recording *run, const slice *delay, const slice 
     }
 }
 
-char *explain_delay(const recording *run, found_delay found) {
+char *explain_delay(const recording *run, found_slice found) {
     static const char *const causes[] = {"on request", "by heap growth", "by the timer", "by the heap limit"};
-    const slice *cycle = cycle_of(run, found.delay), *span = span_around(found);
-    char *what = explain_kind(run, found.delay, cycle);
+    const slice *cycle = cycle_of(run, found.slice), *span = span_around(found);
+    char *what = explain_kind(run, found.slice, cycle);
     lull_text text = {0};
     lull_text_add(&text, what);
     free(what);
@@ -50,6 +51,24 @@ char *explain_delay(const recording *run, found_delay found) {
     return text.bytes;
 }
 
+char *explain_span(const recording *run, found_slice found) {
+    const slice *span = found.slice, *longest = NULL;
+    int64_t delayed_ns = 0, reach_ns = span->start_ns;
+    EACH (delay, found.thread->delays) {
+        if (!overlap_of(delay, span->start_ns, span->end_ns)) continue;
+        delayed_ns += overlap_of(delay, reach_ns, span->end_ns);
+        if (delay->end_ns > reach_ns) reach_ns = delay->end_ns;
+        if (!longest || length_of(delay) > length_of(longest)) longest = delay;
+    }
+    if (!longest) return format_text("No collector delay: the time went to the program or the system.");
+    char *why = explain_kind(run, longest, cycle_of(run, longest));
+    char *text = format_text("Delays took %s (%.0f%%). The longest: %s, %s. %s", TIME(delayed_ns),
+                             100 * (double)delayed_ns / (double)length_of(span), lull_delay_name(longest->kind),
+                             TIME(length_of(longest)), why);
+    free(why);
+    return text;
+}
+
 // The kind with the most time among the worst delays, which are what the tail is made of.
 typedef struct {
     const slice *worst, *worst_of_kind; // NULL if there was no delay
@@ -57,16 +76,16 @@ typedef struct {
 } tail;
 
 static tail tail_of(const recording *run) {
-    found_delay worst[WORST_DELAYS];
+    found_slice worst[WORST_COUNT];
     tail found = {.count = worst_delays(run, worst)};
     double total_ns[LULL_DELAY_OVERFLOW + 1] = {0};
-    for (size_t i = 0; i < found.count; i++) total_ns[worst[i].delay->kind] += (double)length_of(worst[i].delay);
+    for (size_t i = 0; i < found.count; i++) total_ns[worst[i].slice->kind] += (double)length_of(worst[i].slice);
     for (size_t i = 0; i < found.count; i++) {
-        const slice *delay = worst[i].delay;
+        const slice *delay = worst[i].slice;
         if (!i) found.worst = delay;
         if (!i || total_ns[delay->kind] > total_ns[found.worst_of_kind->kind]) found.worst_of_kind = delay;
     }
-    for (size_t i = 0; i < found.count; i++) found.count_of_kind += worst[i].delay->kind == found.worst_of_kind->kind;
+    for (size_t i = 0; i < found.count; i++) found.count_of_kind += worst[i].slice->kind == found.worst_of_kind->kind;
     return found;
 }
 
@@ -94,6 +113,7 @@ char *explain_run(const recording *run) {
 
 static char *advise_on_pause(const recording *run, const slice *pause) {
     const slice *stop = stop_of(run, pause);
+    if (stop && !stop->epoch) return format_text("Call lull_census_take and lull_why_alive less often.");
     int64_t ns;
     pause_part part = stop ? largest_part(pause, stop, &ns) : PART_STOPPED;
     if (stop && part == PART_WAITING && stop->name[0])

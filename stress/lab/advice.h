@@ -4,8 +4,9 @@
 
 #include "analysis.h"
 
-char *explain_delay(const recording *run, found_delay found);
-char *explain_run(const recording *run); // what dominates
-char *advise(const recording *run);      // what to try
+char *explain_delay(const recording *run, found_slice found);
+char *explain_span(const recording *run, found_slice found); // the collector's part in it
+char *explain_run(const recording *run);                     // what dominates
+char *advise(const recording *run);                          // what to try
 
 #endif

@@ -85,18 +85,27 @@ double minimum_utilisation(const recording *run, int64_t window_ns) {
     return least;
 }
 
-size_t worst_delays(const recording *run, found_delay out[WORST_DELAYS]) {
-    size_t count = 0;
-    EACH (thread, run->tracks) {
-        EACH (delay, thread->delays) {
-            size_t place = count;
-            while (place && length_of(out[place - 1].delay) < length_of(delay)) place--;
-            if (place == WORST_DELAYS) continue;
-            if (count < WORST_DELAYS) count++;
-            memmove(out + place + 1, out + place, (count - 1 - place) * sizeof *out);
-            out[place] = (found_delay){thread, delay};
-        }
+static size_t keep_longest(const track *thread, const slices *among, found_slice out[WORST_COUNT], size_t count) {
+    EACH (each, *among) {
+        size_t place = count;
+        while (place && length_of(out[place - 1].slice) < length_of(each)) place--;
+        if (place == WORST_COUNT) continue;
+        if (count < WORST_COUNT) count++;
+        memmove(out + place + 1, out + place, (count - 1 - place) * sizeof *out);
+        out[place] = (found_slice){thread, each};
     }
+    return count;
+}
+
+size_t worst_delays(const recording *run, found_slice out[WORST_COUNT]) {
+    size_t count = 0;
+    EACH (thread, run->tracks) count = keep_longest(thread, &thread->delays, out, count);
+    return count;
+}
+
+size_t slowest_spans(const recording *run, found_slice out[WORST_COUNT]) {
+    size_t count = 0;
+    EACH (thread, run->tracks) count = keep_longest(thread, &thread->spans, out, count);
     return count;
 }
 
@@ -118,11 +127,11 @@ const slice *stop_of(const recording *run, const slice *pause) {
     return found;
 }
 
-const slice *span_around(found_delay found) {
+const slice *span_around(found_slice found) {
     const slice *shortest = NULL;
     EACH (span, found.thread->spans) {
-        if (span->start_ns > found.delay->start_ns) break;
-        if (span->end_ns >= found.delay->end_ns && (!shortest || length_of(span) < length_of(shortest)))
+        if (span->start_ns > found.slice->start_ns) break;
+        if (span->end_ns >= found.slice->end_ns && (!shortest || length_of(span) < length_of(shortest)))
             shortest = span;
     }
     return shortest;

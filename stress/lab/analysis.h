@@ -17,17 +17,19 @@ uint64_t rank_for(uint64_t count, double one_in);
 // itself. Windows lie within the run; a longer one is taken as the whole run.
 double minimum_utilisation(const recording *run, int64_t window_ns);
 
-enum { WORST_DELAYS = 10 };
+enum { WORST_COUNT = 10 };
 typedef struct {
     const track *thread;
-    const slice *delay;
-} found_delay;
-size_t worst_delays(const recording *run, found_delay out[WORST_DELAYS]); // the longest first; returns how many
+    const slice *slice;
+} found_slice;
+// The longest first. Each returns how many.
+size_t worst_delays(const recording *run, found_slice out[WORST_COUNT]);
+size_t slowest_spans(const recording *run, found_slice out[WORST_COUNT]);
 
 // Each is NULL if the recording does not hold one.
 const slice *cycle_of(const recording *run, const slice *delay);
 const slice *stop_of(const recording *run, const slice *pause);
-const slice *span_around(found_delay found); // the shortest that holds the whole delay
+const slice *span_around(found_slice found); // the shortest that holds the whole delay
 
 // Where a pause went: waiting for the last thread, in the stop itself, or after it had ended.
 typedef enum { PART_WAITING, PART_STOPPED, PART_AFTER } pause_part;

@@ -106,9 +106,8 @@ static void put_y_axis(FILE *out, const chart *in) {
 }
 
 static void put_stroke(FILE *out, const series *line) {
-    // A line with a point for each pixel would be a blot at the usual width.
     put(out, " fill=\"none\" stroke=\"%s\" stroke-width=\"%d\" stroke-linejoin=\"round\"%s/>\n", line->colour,
-        line->points.count > PLOT_COLUMNS / 2 ? 1 : 2, line->dashed ? " stroke-dasharray=\"6 4\"" : "");
+        line->thin ? 1 : 2, line->dashed ? " stroke-dasharray=\"6 4\"" : "");
 }
 
 static void put_band(FILE *out, const chart *in, const series *line) {

@@ -4,7 +4,7 @@
 
 #include "util.h"
 
-enum { CHART_WIDTH = 960, PLOT_LEFT = 130, PLOT_RIGHT = 930, PLOT_COLUMNS = PLOT_RIGHT - PLOT_LEFT };
+enum { CHART_WIDTH = 960, PLOT_LEFT = 130, PLOT_RIGHT = 920, PLOT_COLUMNS = PLOT_RIGHT - PLOT_LEFT };
 
 typedef enum {
     AXIS_TIME,       // nanoseconds
@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     const char *label, *colour;
-    bool dashed, banded;
+    bool dashed, banded, thin;
     LIST(point) points;
 } series;
 

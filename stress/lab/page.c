@@ -63,21 +63,37 @@ static void put_summary(FILE *out, const recording *run) {
     put(out, "</table></div>\n");
 }
 
-static void put_worst(FILE *out, const recording *run, const found_delay *worst, size_t count) {
-    put(out, "<h3>The worst delays</h3>\n<div class=\"table\"><table><tr><th>length<th>at<th class=\"text\">thread"
-             "<th class=\"text\">kind<th class=\"text\">cause\n");
+static void put_cell(FILE *out, const char *text, size_t limit) {
+    put(out, "<td class=\"text name\">");
+    put_markup(out, text, limit);
+}
+
+// Delays, or else spans, which have names.
+static void put_longest(FILE *out, const recording *run, const found_slice *longest, size_t count) {
+    if (!count) return;
+    bool spans = longest->slice->name;
+    put(out,
+        "<h3>The %s</h3>\n<div class=\"table\"><table><tr><th>length<th>at<th class=\"text\">thread"
+        "<th class=\"text\">%s<th class=\"text\">cause\n",
+        spans ? "slowest spans" : "worst delays", spans ? "span" : "kind");
     for (size_t i = 0; i < count; i++) {
-        const slice *delay = worst[i].delay;
-        put(out, "<tr><td>%s<td>%.4f s<td class=\"text name\">", TIME(length_of(delay)),
-            (double)(delay->start_ns - run->start_ns) / 1e9);
-        put_markup(out, worst[i].thread->name, NAME_LIMIT);
-        put(out, "<td class=\"text\">%s<td class=\"text name\">", lull_delay_name(delay->kind));
-        char *cause = explain_delay(run, worst[i]);
-        put_markup(out, cause, SENTENCE_LIMIT);
-        free(cause);
+        const slice *each = longest[i].slice;
+        char *cause = (spans ? explain_span : explain_delay)(run, longest[i]);
+        put(out, "<tr><td>%s<td>%.4f s", TIME(length_of(each)), (double)(each->start_ns - run->start_ns) / 1e9);
+        put_cell(out, longest[i].thread->name, NAME_LIMIT);
+        put_cell(out, spans ? each->name : lull_delay_name(each->kind), NAME_LIMIT);
+        put_cell(out, cause, SENTENCE_LIMIT);
         put(out, "\n");
+        free(cause);
     }
     put(out, "</table></div>\n");
+}
+
+static void put_close_up(FILE *out, const recording *run, const slice *delay) {
+    int64_t margin_ns = length_of(delay) + 1000;
+    plot_timeline(out, run, "Around the worst delay",
+                  delay->start_ns - run->start_ns > margin_ns ? delay->start_ns - margin_ns : run->start_ns,
+                  run->end_ns - delay->end_ns > margin_ns ? delay->end_ns + margin_ns : run->end_ns);
 }
 
 static void put_run(FILE *out, const recording *run) {
@@ -86,15 +102,12 @@ static void put_run(FILE *out, const recording *run) {
     plot_timeline(out, run, "Timeline", run->start_ns, run->end_ns);
     put(out, "<p class=\"note\">A delay’s bar grows with its length, from 1 us to 100 ms on a log scale. Any other "
              "bar shows how much of that moment the work filled.</p>\n");
-    found_delay worst[WORST_DELAYS];
+    found_slice worst[WORST_COUNT];
     size_t count = worst_delays(run, worst);
-    if (!count) return;
-    put_worst(out, run, worst, count);
-    const slice *delay = worst->delay;
-    int64_t margin_ns = length_of(delay) + 1000;
-    plot_timeline(out, run, "Around the worst delay",
-                  delay->start_ns - run->start_ns > margin_ns ? delay->start_ns - margin_ns : run->start_ns,
-                  run->end_ns - delay->end_ns > margin_ns ? delay->end_ns + margin_ns : run->end_ns);
+    put_longest(out, run, worst, count);
+    if (count) put_close_up(out, run, worst->slice);
+    count = slowest_spans(run, worst);
+    put_longest(out, run, worst, count);
 }
 
 static void put_heading(FILE *out, const char *tag, const recording *run) {

@@ -55,8 +55,8 @@ void plot_utilisation(FILE *out, recordings runs) {
     // A curve is 0 up to its run's worst delay, so the axis starts at the power of ten below the least of those.
     double shortest_ns = 1e6;
     EACH (run, runs) {
-        found_delay worst[WORST_DELAYS];
-        if (worst_delays(*run, worst)) shortest_ns = fmin(shortest_ns, (double)length_of(worst->delay));
+        found_slice worst[WORST_COUNT];
+        if (worst_delays(*run, worst)) shortest_ns = fmin(shortest_ns, (double)length_of(worst->slice));
     }
     shortest_ns = pow(10, floor(log10(fmax(shortest_ns, 1000))));
     for (size_t i = 0; i < runs.count; i++)
@@ -108,6 +108,7 @@ void plot_heap(FILE *out, const recording *run) {
         series *line = chart_add(&plot, labels[which], styles[which]);
         line->dashed = which == COUNTER_TRIGGER;
         add_samples(line, run, &run->counters[which], which != COUNTER_HEAP);
+        line->thin = which == COUNTER_HEAP && line->points.count > PLOT_COLUMNS / 2; // or it would be a blot
         if (highest(line) > ceiling && off_scale[which])
             line->label = off_scale[which];
         else

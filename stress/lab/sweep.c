@@ -25,8 +25,8 @@ static char *trace_path(const plan *planned, const outcome *of, int64_t round) {
 
 static void take_collector_figures(repeat *into, const char *path) {
     recording *run = recording_read(path, "");
-    found_delay worst[WORST_DELAYS];
-    into->figures[WORST_DELAY] = worst_delays(run, worst) ? (double)length_of(worst->delay) : 0;
+    found_slice worst[WORST_COUNT];
+    into->figures[WORST_DELAY] = worst_delays(run, worst) ? (double)length_of(worst->slice) : 0;
     into->figures[CYCLES] = (double)run->cycles.count;
     into->figures[PEAK_HEAP] = (double)peak_heap_bytes(run);
     into->figures[COLLECTOR_SHARE] = (double)into->trial.collector_ns / (double)into->trial.measured_ns;

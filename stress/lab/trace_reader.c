@@ -191,7 +191,7 @@ static char *take_events(reader *in, const lull_text *text) {
         at += strspn(at, " \t\r\n,");
         if (at == end || *at == ']') return NULL;
         json_error_t error;
-        json_t *event = json_loadb(at, (size_t)(end - at), JSON_DISABLE_EOF_CHECK, &error);
+        json_t *event = json_loadb(at, (size_t)(end - at), JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &error);
         if (!event && end - at - error.position < 4) // at most a part of one character is left
             return format_text("is cut short in the middle of an event, on line %zu", line_at(text, end));
         if (!event) return format_text("is damaged on line %zu (%s)", line_at(text, at + error.position), error.text);

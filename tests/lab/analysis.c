@@ -76,10 +76,10 @@ Test(analysis, ranks_delays_exactly_and_leaves_out_the_warm_up) {
     lengths all = delay_lengths(run, LULL_DELAY_ANY);
     lull_summary got = summary_of(all), wanted = {1000, 500500000, 500000, 990000, 999000, 1000000};
     cr_assert(memcmp(&got, &wanted, sizeof got) == 0);
-    found_delay worst[WORST_DELAYS];
+    found_slice worst[WORST_COUNT];
     cr_assert_eq(worst_delays(run, worst), 10);
     for (int i = 0; i < 10; i++) {
-        cr_assert_eq(length_of(worst[i].delay), (1000 - i) * LULL_US);
+        cr_assert_eq(length_of(worst[i].slice), (1000 - i) * LULL_US);
         cr_assert_str_eq(worst[i].thread->name, i % 2 ? "odd" : "even");
     }
     free(all.items);
@@ -88,7 +88,7 @@ Test(analysis, ranks_delays_exactly_and_leaves_out_the_warm_up) {
 
 static void assert_words(const char *explanation, const char *advice) {
     recording *run = read_back();
-    found_delay worst[WORST_DELAYS];
+    found_slice worst[WORST_COUNT];
     cr_assert(worst_delays(run, worst));
     char *explained = explain_delay(run, worst[0]), *advised = advise(run);
     ASSERT_HAS(explained, explanation);
@@ -148,5 +148,25 @@ Test(analysis, tells_the_tail_from_the_bulk) {
     cr_assert_str_eq(words, "Overflow suspensions dominate the tail: 1 of the 10 worst delays, up to 20.0 ms. Assists "
                             "are 80% of all delay. The most delayed thread lost 10.00% of the run.");
     free(words);
+    recording_free(run);
+}
+
+Test(analysis, says_how_much_of_a_slow_span_was_the_collectors) {
+    trace_begin(LULL_SECOND, CONCURRENT);
+    lull_track *thread = trace_thread("a");
+    lull_record_span(thread, "delayed", 0, 40 * LULL_MS);
+    lull_record_span(thread, "slow by itself", 100 * LULL_MS, 150 * LULL_MS);
+    delay_ms(thread, LULL_DELAY_ASSIST, 1, 3);
+    delay_ms(thread, LULL_DELAY_PAUSE, 10, 18);
+    delay_ms(trace_thread("b"), LULL_DELAY_ASSIST, 110, 111);
+    lull_record_stop(thread, 0, 10 * LULL_MS, 11 * LULL_MS, 18 * LULL_MS, "");
+    recording *run = read_back();
+    found_slice slowest[WORST_COUNT];
+    cr_assert_eq(slowest_spans(run, slowest), 2);
+    char *first = explain_span(run, slowest[0]), *second = explain_span(run, slowest[1]);
+    ASSERT_HAS(first, "No collector delay");
+    ASSERT_HAS(second, "Delays took 10.0 ms (25%). The longest: pause, 8.00 ms. Parked while the heap was walked");
+    free(first);
+    free(second);
     recording_free(run);
 }

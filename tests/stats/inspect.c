@@ -68,7 +68,11 @@ PRECISE_TEST(inspect, counts_what_is_reachable_by_type, "") {
     cr_assert(types[1].type.id == nodes.id && types[1].objects == 1000 && types[1].bytes == 32000);
     lull_census_free(census);
     lull_frame_pop(self, &frame);
+    lull_summary before, after;
+    lull_time_to_safepoint(heap, &before);
     cr_assert_eq(live_objects(self), 0);
+    lull_time_to_safepoint(heap, &after);
+    cr_assert_gt(after.count, before.count, "its stop is recorded like any other");
 }
 
 PRECISE_TEST(inspect, finds_the_shortest_path_with_its_offsets, "") {
