@@ -1,0 +1,39 @@
+# The benchmarks. The C workloads are built once for each collector, in $(BENCH).
+
+BENCH := $(BUILD)/stress/bench
+PACKAGES += libgc-dev
+TOOLS += $(BENCH)/compare $(BENCH)/lull $(BENCH)/floor
+CHECKS += bench-check
+.PHONY: bench bench-check
+
+RUNS ?= 3
+FLAGS.stress/bench/on_boehm.c := -DUSE_BOEHM
+FLAGS.stress/bench/on_none.c := -DUSE_NONE
+FLAGS.stress/bench/floors.c := -DUSE_NONE
+
+bench_objects = $(call objects,$(1:%=stress/bench/%.c))
+BENCH_SHARED := $(call objects,stress/bench/names.c stress/lab/util.c) $(LIBRARY)
+BENCH_PEER_INPUTS := $(addprefix stress/bench/,main.c yardstick.c collector.h workload.h) stats/clock.h $(BUILD)/flags
+BENCH_PEER = @echo "CC $@"; mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.c,$^)
+BENCH_PEERS_FOUND = $(shell pkg-config --exists bdw-gc && echo boehm; command -v go >/dev/null && echo go; \
+  command -v javac >/dev/null && command -v java >/dev/null && echo java)
+
+$(BENCH)/compare: $(call bench_objects,compare catalogue measure) $(BENCH_SHARED)
+	@$(LINK)
+$(BENCH)/lull: $(call bench_objects,main yardstick shapes on_lull) $(LIBRARY)
+	@$(LINK)
+$(BENCH)/boehm: $(BENCH_PEER_INPUTS) stress/bench/shapes.c stress/bench/on_boehm.c
+	$(BENCH_PEER) -DUSE_BOEHM $(shell pkg-config --cflags --libs bdw-gc)
+$(BENCH)/floor: $(BENCH_PEER_INPUTS) stress/bench/floors.c stress/bench/on_none.c
+	$(BENCH_PEER) -DUSE_NONE
+$(BENCH)/go: stress/bench/yardstick.go
+	go build -o $@ $<
+$(BENCH)/java: stress/bench/Yardstick.java
+	javac -d $@ $< && touch $@
+
+bench: ## compare Lull with Boehm, Go and the JVM; narrow it with RUNS=1 ON=lull,boehm WORKLOADS=trees,queue
+	@$(MAKE) -s $(JOBS) $(addprefix $(BENCH)/,compare lull floor $(BENCH_PEERS_FOUND))
+	@$(BENCH)/compare $(BENCH) '$(BENCH_PEERS_FOUND)' $(call quote,$(RUNS)) $(call quote,$(ON)) $(call quote,$(WORKLOADS))
+
+bench-check: ## build the C benchmarks and check the checksums of the short ones on Lull
+	@$(MAKE) bench BENCH_PEERS_FOUND=boehm RUNS=1 ON=lull WORKLOADS=strings,survival,lists,mutation,barrier,tagged
