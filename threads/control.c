@@ -142,6 +142,16 @@ void lull_control_report(lull_heap *heap, int64_t pending_bytes) {
     pthread_mutex_unlock(&heap->lock);
 }
 
+// The room may have been made by earlier cycles, young ones too, which leave the limit's own nothing to free.
+static void count_if_futile(lull_heap *heap, int64_t swept_bytes) {
+    const lull_ledger *ledger = &heap->core.ledger;
+    int64_t limit_bytes = lull_counter(&ledger->limit_bytes), little_bytes = limit_bytes / 32;
+    if (swept_bytes >= little_bytes || limit_bytes - lull_counter(&ledger->footprint_bytes) >= little_bytes)
+        heap->control.futile_cycles = 0;
+    else if (heap->control.epochs.running.cause == LULL_BY_LIMIT)
+        heap->control.futile_cycles++;
+}
+
 void lull_control_finish_cycle(lull_heap *heap, const lull_cycle_measure *cycle) {
     lull_control *control = &heap->control;
     lull_pacer_measure(&control->pacer, cycle);
@@ -150,11 +160,8 @@ void lull_control_finish_cycle(lull_heap *heap, const lull_cycle_measure *cycle)
         control->marked_bytes = cycle->old_bytes;
         control->live_external_bytes = lull_counter(&control->external_floor_bytes);
         lull_target_retune(&control->target, &heap->settings, live_bytes(control));
-        if (cycle->swept_bytes >= lull_counter(&heap->core.ledger.limit_bytes) / 32)
-            control->futile_cycles = 0;
-        else if (control->epochs.running.cause == LULL_BY_LIMIT)
-            control->futile_cycles++;
     }
+    count_if_futile(heap, cycle->swept_bytes);
     lull_epochs_finish(&control->epochs);
     lull_control_replan(heap);
     if (control->epochs.scheduled > control->epochs.finished && heap->settings.pacing)
