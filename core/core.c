@@ -71,6 +71,7 @@ void lull_core_leave_unscanned(lull_core *core, size_t object) {
     } while (!__atomic_compare_exchange_n(side, &was, (was & LULL_SIDE_LEAF) | core->tags.old | LULL_SIDE_UNSCANNED,
                                           true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
     // Release, both: pair with lull_marker_rescan, which may be running, and reads them in the other order.
-    atomic_store_explicit(&lull_block_at(&core->space, object)->has_unscanned, true, memory_order_release);
-    atomic_store_explicit(&core->grey.has_unscanned, true, memory_order_release);
+    // Exchanges, since a plain store by a second caller would cut the rescan off from the first one's release.
+    atomic_exchange_explicit(&lull_block_at(&core->space, object)->has_unscanned, true, memory_order_release);
+    atomic_exchange_explicit(&core->grey.has_unscanned, true, memory_order_release);
 }
