@@ -98,7 +98,7 @@ void lull_grey_leave(lull_grey *grey, bool *active) {
 
 static void sleep_until_changed(lull_grey *grey) {
     grey->sleepers++;
-    pthread_cond_wait(&grey->changed, &grey->lock);
+    lull_cond_wait_uncancelled(&grey->changed, &grey->lock);
     grey->sleepers--;
 }
 

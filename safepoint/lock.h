@@ -24,6 +24,14 @@ static inline void lull_cond_init(pthread_cond_t *cond) {
     pthread_condattr_destroy(&attributes);
 }
 
+// For waits on a program's thread. One that was cancelled in pthread_cond_wait would exit with the lock.
+static inline void lull_cond_wait_uncancelled(pthread_cond_t *cond, pthread_mutex_t *mutex) {
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    pthread_cond_wait(cond, mutex);
+    pthread_setcancelstate(before, &before);
+}
+
 static inline void lull_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t deadline_ns) {
     struct timespec deadline = lull_timespec(deadline_ns);
     pthread_cond_timedwait(cond, mutex, &deadline);

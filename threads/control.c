@@ -171,7 +171,8 @@ void lull_control_finish_cycle(lull_heap *heap, const lull_cycle_measure *cycle)
 
 void lull_control_await(lull_heap *heap, uint64_t epoch) {
     pthread_mutex_lock(&heap->lock);
-    while (heap->control.epochs.finished < epoch) pthread_cond_wait(&heap->control.cycle_finished, &heap->lock);
+    while (heap->control.epochs.finished < epoch)
+        lull_cond_wait_uncancelled(&heap->control.cycle_finished, &heap->lock);
     pthread_mutex_unlock(&heap->lock);
 }
 

@@ -131,7 +131,7 @@ void lull_finalizers_hand_over(lull_heap *heap, uint64_t epoch, struct cds_list_
 
 void lull_finalizers_await(lull_finalizers *finalizers, uint64_t epoch) {
     pthread_mutex_lock(&finalizers->lock);
-    while (finalizers->finalized_epoch < epoch) pthread_cond_wait(&finalizers->progress, &finalizers->lock);
+    while (finalizers->finalized_epoch < epoch) lull_cond_wait_uncancelled(&finalizers->progress, &finalizers->lock);
     pthread_mutex_unlock(&finalizers->lock);
 }
 

@@ -18,7 +18,7 @@ static void *ask_and_wait(void *data) {
     asked->next = heap->collector.inspections;
     heap->collector.inspections = asked;
     pthread_cond_signal(&heap->collector.wake);
-    while (!asked->done) pthread_cond_wait(&heap->control.cycle_finished, &heap->lock);
+    while (!asked->done) lull_cond_wait_uncancelled(&heap->control.cycle_finished, &heap->lock);
     pthread_mutex_unlock(&heap->lock);
     return NULL;
 }

@@ -22,7 +22,11 @@ void lull_finalizers_update_fd(lull_finalizers *finalizers) {
     timerfd_settime(finalizers->timer_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = lull_timespec(due_ns)},
                     NULL);
     // A time in the past fires by an interrupt, a moment later. Nobody may see that moment.
-    if (due_ns && due_ns <= lull_now_ns()) poll(&(struct pollfd){.fd = finalizers->timer_fd, .events = POLLIN}, 1, 100);
+    if (!due_ns || due_ns > lull_now_ns()) return;
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before); // the lock is held
+    poll(&(struct pollfd){.fd = finalizers->timer_fd, .events = POLLIN}, 1, 100);
+    pthread_setcancelstate(before, &before);
 }
 
 void lull_finalizers_apply_settings(lull_finalizers *finalizers, const lull_settings *settings) {

@@ -179,7 +179,7 @@ static void *await_written(void *data) {
         lull_queue *queue = lull_recorder_queue(heap->recorder);
         for (uint64_t wanted = lull_queue_claimed(queue); reporter->written < wanted;) {
             lull_queue_wake(queue);
-            pthread_cond_wait(&reporter->progressed, &reporter->lock);
+            lull_cond_wait_uncancelled(&reporter->progressed, &reporter->lock);
         }
     }
     pthread_mutex_unlock(&reporter->lock);

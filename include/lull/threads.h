@@ -23,7 +23,8 @@ typedef struct {
 } lull_thread_options;
 
 /* A thread is attached to one heap at a time (else LULL_WRONG_STATE). A nested attach ignores options
- * and enters the managed state; its detach restores the state before. Exiting detaches a thread. */
+ * and enters the managed state; its detach restores the state before. Exiting detaches a thread; one
+ * that exits in the native state must have no frame pushed and nothing left for trace_roots to report. */
 lull_result lull_attach(lull_heap *heap, const lull_thread_options *options, lull_thread **out);
 void lull_detach(lull_thread *self);
 lull_thread *lull_current(const lull_heap *heap); /* NULL when not attached */
@@ -40,7 +41,8 @@ void *lull_call_managed(lull_thread *self, void *(*fn)(lull_thread *, void *), v
 /* The same as a pair, for threads with LULL_PRECISE_ROOTS. */
 void lull_native_enter(lull_thread *self);
 void lull_native_leave(lull_thread *self);
-/* Blocking calls that wait in the native state. */
+/* Blocking calls that wait in the native state. The last three are cancellation points, and a cancelled
+ * thread's cleanup handlers run managed. Lull's own waits, as for a cycle, are not. */
 int lull_mutex_lock(lull_thread *self, pthread_mutex_t *mutex);
 int lull_cond_wait(lull_thread *self, pthread_cond_t *cond, pthread_mutex_t *mutex);
 int lull_join(lull_thread *self, pthread_t thread, void **result);
