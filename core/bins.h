@@ -19,12 +19,12 @@ typedef struct {
 void lull_bins_init(lull_bins *bins, const lull_space *space);
 
 // Lists a block that the caller owns or is sweeping.
-void lull_bins_put(lull_bins *bins, uint32_t block);
+void lull_bins_put(lull_bins *bins, uint32_t index);
 
 // A block that the caller now owns, or LULL_NO_BLOCK.
 uint32_t lull_bins_take(lull_bins *bins, lull_kind *kind, unsigned size_class);
 
 // Makes a block LULL_BLOCK_FULL for its sweeper. False if a thread owns it.
-bool lull_bins_withdraw(lull_bins *bins, uint32_t block);
+bool lull_bins_withdraw(lull_bins *bins, uint32_t index);
 
 #endif
