@@ -66,10 +66,10 @@ endif
 
 all: $(LIBRARY) $(BUILD)/liblull.so $(BUILD)/lull-uninstalled.pc ## build liblull.a, liblull.so and lull-uninstalled.pc
 
-include $(sort $(wildcard examples/*.mk stress/*.mk stress/*/*.mk tests/*.mk))
-
 SOURCES := $(sort $(wildcard $(addsuffix /*.c,core core/counted safepoint stats threads)))
 OBJECTS := $(call objects,$(SOURCES))
+
+include $(sort $(wildcard examples/*.mk stress/*.mk stress/*/*.mk tests/*.mk))
 
 $(BUILD)/flags: FORCE
 	@$(call update,$(call quote,$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS)))

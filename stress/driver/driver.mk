@@ -7,3 +7,5 @@ DRIVER := $(filter-out $(DRIVER_MAIN),$(call objects,$(wildcard stress/driver/*.
 $(BUILD)/lull-stress: $(DRIVER_MAIN) $(DRIVER) $(LIBRARY)
 	@echo "LD $@"
 	@$(LINK)
+
+$(BUILD)/lull-stress-delayed: $(DRIVER_MAIN) $(DRIVER)

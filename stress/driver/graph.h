@@ -10,6 +10,7 @@ void nodes_begin(void);
 void *allocate(lull_thread *self, lull_type type, size_t bytes);
 lull_handle *new_rooted(lull_thread *self, lull_type type, size_t bytes); // has no record, and does not fail
 record *new_array(mutator *m, size_t slots);
+record *new_root_array(mutator *m, size_t slots, lull_handle **handle); // does not fail
 record *new_bytes(mutator *m, size_t payload_words);
 record *new_node(mutator *m); // small, with any layout and at least one slot
 record *new_any(mutator *m);  // that, or a leaf

@@ -46,7 +46,8 @@ struct record {
     value *edges;
     size_t count;
     unsigned finalizers_due; // a bit for each
-    unsigned hidden_objects; // objects with no record that live as long as this one
+    unsigned inner_objects;  // parts of it that have no record
+    unsigned note_objects;   // finalizers' data, which has none either
     void *extra;             // the shape's own; freed with the record
 
     _Atomic(const char *) death; // how the collector has shown that it is dead; relaxed: stands alone

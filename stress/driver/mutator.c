@@ -1,5 +1,6 @@
 #include "stress/driver/mutator.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -90,8 +91,12 @@ typedef struct {
 static bool round_is_over(void) { return atomic_load_explicit(&run.round_over, memory_order_relaxed); }
 
 static void step_until_leaving(mutator *m) {
-    do mutator_steps(m, BATCH_STEPS);
-    while (!m->leaving && !round_is_over());
+    do {
+        mutator_steps(m, BATCH_STEPS);
+        // Both speed up handshakes when threads outnumber cores, and a nap leaves a core to a worker.
+        if (run.tempo == YIELDING) sched_yield();
+        if (run.tempo == NAPPING) lull_sleep_ns(m->self, 1);
+    } while (!m->leaving && !round_is_over());
 }
 
 static void step_briefly(mutator *m) {

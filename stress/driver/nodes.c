@@ -56,6 +56,15 @@ static record *make(mutator *m, const shape *kind, lull_type type, size_t slots,
 record *new_array(mutator *m, size_t slots) { return make(m, &array, array_type, slots, 0); }
 record *new_bytes(mutator *m, size_t payload_words) { return make(m, &leaf, bytes_type, 0, payload_words); }
 
+record *new_root_array(mutator *m, size_t slots, lull_handle **handle) {
+    record *made;
+    do made = new_array(m, slots);
+    while (!made);
+    INSIST((*handle = lull_handle_new(m->self, made->object)) != NULL);
+    made->is_root = true;
+    return made;
+}
+
 // Mostly a few words, and now and then any small size class.
 static size_t some_words(mutator *m) { return below(m, one_in(m, 64) ? 1500 : 6); }
 

@@ -38,23 +38,20 @@ static const shape handle_table = {"table of handles", true, .load = load_handle
                    frame_table = {.name = "frame of the main thread", .opaque = true};
 
 static void hang_anchors(mutator *main) {
-    do rack = new_array(main, ANCHORS);
-    while (!rack);
-    INSIST((chain = lull_handle_new(main->self, rack->object)) != NULL);
+    rack = new_root_array(main, ANCHORS, &chain);
     for (size_t i = 0; i < ANCHORS; i++) {
         do tables[3 + i] = new_array(main, ROOT_SLOTS);
         while (!tables[3 + i]);
         slot_replace(main->self, rack, i, value_of(tables[3 + i]));
     }
     lull_type link_type = define_type((lull_layout){.name = "link", .ref_words = 1});
-    for (rack->hidden_objects = 0; rack->hidden_objects < CHAIN_LINKS;) {
+    for (rack->inner_objects = 0; rack->inner_objects < CHAIN_LINKS;) {
         void **link = allocate(main->self, link_type, sizeof *link);
         if (!link) continue;
         *link = lull_handle_get(main->self, chain);
         lull_handle_set(main->self, chain, link);
-        rack->hidden_objects++;
+        rack->inner_objects++;
     }
-    rack->is_root = true;
 }
 
 void roots_begin(mutator *main) {

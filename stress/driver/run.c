@@ -10,7 +10,7 @@
 // Small, so that allocation starts cycles too.
 #define BASE_SETTINGS "target_heap_bytes=4M min_heap_bytes=4M"
 #define ROUND_NS (100 * LULL_MS)
-enum { DEFAULT_THREADS = 4 };
+enum { DEFAULT_THREADS = 4, LEAST_CYCLES = 3 };
 
 run_state run;
 
@@ -26,8 +26,11 @@ void fail(const char *format, ...) {
 }
 
 bool accept_outcome(bool succeeded, const char *call) {
+    if (atomic_load_explicit(&run.retrying, memory_order_relaxed) == succeeded)
+        atomic_store_explicit(&run.retrying, !succeeded, memory_order_relaxed);
     if (succeeded) return true;
-    REQUIRE(run.plan.scenario->runs_short || atomic_load_explicit(&run.system_has_failed, memory_order_relaxed),
+    REQUIRE(atomic_load_explicit(&run.system_has_failed, memory_order_relaxed) ||
+                (run.plan.scenario && run.plan.scenario->runs_short),
             "%s: %s", call, lull_last_error());
     REQUIRE(*lull_last_error(), "%s failed and gave no reason", call);
     return false;
@@ -49,7 +52,8 @@ lull_type define_type(lull_layout layout) {
 static void ask_for_cycles(mutator *main, int64_t until_ns) {
     bool with_full = one_in(main, 2);
     int64_t most_rest_ns = one_in(main, 4) ? ROUND_NS / 4 : 200 * LULL_US;
-    do {
+    // However slow the machine, objects grow old within a round.
+    for (unsigned cycles = 0; cycles < LEAST_CYCLES || lull_now_ns() < until_ns; cycles++) {
         doing(main, "resting between cycles");
         lull_sleep_ns(main->self, (int64_t)below(main, (size_t)most_rest_ns));
         doing(main, "waiting for a cycle");
@@ -59,11 +63,12 @@ static void ask_for_cycles(mutator *main, int64_t until_ns) {
             lull_collect(main->self);
         else
             lull_wait(main->self, lull_schedule(run.heap));
-    } while (lull_now_ns() < until_ns);
+    }
 }
 
 static void run_round(mutator *main, unsigned threads, int64_t until_ns) {
     pthread_t started[MOST_THREADS];
+    run.tempo = below(main, TEMPOS);
     scenarios_notify(main, ROUND_BEGINS);
     atomic_store_explicit(&run.round_over, false, memory_order_relaxed);
     for (unsigned i = 0; i < threads; i++) started[i] = mutator_start(main, NULL, (value){0});

@@ -17,12 +17,14 @@ typedef struct {
 } run_plan;
 
 typedef struct {
-    run_plan plan;   // fixed
-    lull_heap *heap; // fixed while there are mutators
-    // Relaxed, all three: they publish nothing.
+    run_plan plan;                                     // fixed
+    lull_heap *heap;                                   // fixed while there are mutators
+    enum { HURRIED, YIELDING, NAPPING, TEMPOS } tempo; // what mutators do between batches of steps; likewise
+    // Relaxed, all four: they publish nothing.
     _Atomic bool round_over;
     _Atomic bool auditing;          // finalizers start no cycle, and no failure is injected
     _Atomic bool system_has_failed; // a failure was injected, so any call may report a shortage
+    _Atomic bool retrying;          // the last TRY failed, so none is injected, and INSIST ends
 } run_state;
 
 extern run_state run;

@@ -13,7 +13,7 @@ static void finalize(lull_thread *self, record *dead, unsigned which) {
     REQUIRE(dead->finalizers_due & which, "a finalizer of a %s at %p ran twice, or after it was cancelled",
             dead->shape->name, dead->object);
     dead->finalizers_due &= ~which;
-    dead->hidden_objects -= which == WITH_DATA;
+    dead->note_objects -= which == WITH_DATA;
     pthread_mutex_unlock(&dead->lock);
     note_death(dead, "its finalizer has run");
     count(&board->done.finalizers, 1);
@@ -64,7 +64,7 @@ static void add(mutator *m, record *object) {
     if (!(object->finalizers_due & bit) &&
         TRY(lull_finalizer_add(m->self, (void *)m->words[SCRATCH], kinds[which].fn, data, flags) == LULL_OK)) {
         object->finalizers_due |= bit;
-        object->hidden_objects += bit == WITH_DATA;
+        object->note_objects += bit == WITH_DATA;
     }
     pthread_mutex_unlock(&object->lock);
 }
@@ -75,7 +75,7 @@ static void cancel(mutator *m, record *object) {
     REQUIRE(removed == (size_t)__builtin_popcount(object->finalizers_due),
             "a reachable %s at %p had %zu finalizers to cancel, not %d", object->shape->name, object->object, removed,
             __builtin_popcount(object->finalizers_due));
-    object->hidden_objects -= (object->finalizers_due & WITH_DATA) != 0;
+    object->note_objects -= (object->finalizers_due & WITH_DATA) != 0;
     object->finalizers_due = 0;
     pthread_mutex_unlock(&object->lock);
 }
