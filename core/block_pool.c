@@ -1,6 +1,7 @@
 #include "core/block_pool.h"
 
 #include "core/pages.h"
+#include "safepoint/delicate.h"
 #include "safepoint/sanitizer.h"
 
 enum {
@@ -196,6 +197,7 @@ void lull_pool_release(lull_block_pool *pool, int64_t ready_bytes) {
         spare &= group->aged | ~group->resident; // a huge page brings in blocks that nobody took
         take_bits(pool, index, spare);
         pthread_mutex_unlock(&pool->lock);
+        LULL_DELICATE("releasing blocks");
         each_run(pool->space, index, spare, release_run);
         pthread_mutex_lock(&pool->lock);
         set_group(pool, index, group->free | spare, group->resident & ~spare);

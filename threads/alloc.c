@@ -2,6 +2,7 @@
 // falls between making an object and returning it.
 #include <inttypes.h>
 
+#include "safepoint/delicate.h"
 #include "stats/error.h"
 #include "threads/heap.h"
 #include "threads/tracing.h"
@@ -70,6 +71,7 @@ static void *take_large(lull_thread *self, const request *wanted) {
         lull_call_native(self, zero_large, &large);
     else
         lull_large_zero(&large);
+    LULL_DELICATE("large object zeroed");
     return lull_large_publish(&self->allocator, &large, wanted->kind);
 }
 

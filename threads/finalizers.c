@@ -1,6 +1,7 @@
 // Registering finalizers, queueing them, and the background thread.
 #include <string.h>
 
+#include "safepoint/delicate.h"
 #include "stats/error.h"
 #include "threads/heap.h"
 #include "threads/service.h"
@@ -38,6 +39,7 @@ size_t lull_finalizers_run_list(lull_thread *self, struct cds_list_head *records
     cds_list_for_each_entry_safe (record, next, records, link) {
         lull_counter_add(&finalizers->queued_count, -1);
         record->fn(self, record->kept_object ? lull_load(&record->kept_object->word) : NULL, record->data);
+        LULL_DELICATE("finalizer run");
         lull_finalizer_record_free(record, &self->kept_handles, &self->barrier);
         lull_counter_add(&finalizers->run_count, 1);
         count++;

@@ -1,4 +1,5 @@
 // Every write to a slot that is not finished inline. None of these is a safepoint.
+#include "safepoint/delicate.h"
 #include "threads/heap.h"
 
 static inline void record(lull_thread *self, void *holder, void *slot, uintptr_t old, uintptr_t value) {
@@ -13,6 +14,7 @@ static inline void store(lull_thread *self, void *holder, void *slot, uintptr_t 
 void lull_store_slow(lull_thread *self, void *holder, void *slot, uintptr_t value) {
     lull_check_caller(self, "lull_store");
     record(self, holder, slot, lull_slot_read(slot), value);
+    LULL_DELICATE("store recorded");
     __atomic_store_n((lull_slot *)slot, value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
 }
 
@@ -20,6 +22,7 @@ void lull_store_slow(lull_thread *self, void *holder, void *slot, uintptr_t valu
 void *lull_exchange(lull_thread *self, void *holder, void *slot, const void *value) {
     lull_check_caller(self, __func__);
     uintptr_t old = __atomic_exchange_n((lull_slot *)slot, (uintptr_t)value, __ATOMIC_ACQ_REL);
+    LULL_DELICATE("exchanged");
     record(self, holder, slot, old, (uintptr_t)value);
     return (void *)old;
 }

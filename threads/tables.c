@@ -2,6 +2,7 @@
 // looks, allocates, and looks again.
 #include "core/table.h"
 #include "core/weak.h"
+#include "safepoint/delicate.h"
 #include "stats/error.h"
 #include "threads/heap.h"
 
@@ -98,6 +99,7 @@ static lull_result find_or_insert(lull_thread *self, table_call *call) {
     lull_frame frame;
     lull_frame_push(self, &frame, call, CALL_ROOTS);
     lull_table_entry *entry = new_entry(self, call);
+    LULL_DELICATE("entry made");
     if (entry) {
         lull_table_place place;
         if (!seek(self, call, &place)) {
