@@ -89,6 +89,9 @@ static uint8_t newborn_side(const lull_core *core, const lull_kind *kind) {
 static void watch_block(lull_core *core, uint32_t block) {
     // A read-modify-write, since the sweeper may be clearing the other tag.
     __atomic_fetch_or(&core->space.watch[block], core->tags.newborn, __ATOMIC_RELAXED);
+    uint8_t *filter =
+        &lull_newborn_filter(core)[lull_filter_index((uintptr_t)core->space.base + lull_block_offset(block))];
+    if (core->generational && !lull_side_get(filter)) lull_side_set(filter, 1);
 }
 
 static void describe_block(lull_core *core, lull_block *block, lull_kind *kind, size_t object_bytes) {
@@ -128,12 +131,11 @@ static bool acquire_block(lull_allocator *allocator, lull_source *source, lull_k
                           bool may_grow) {
     lull_core *core = allocator->core;
     uint32_t index = lull_bins_take(&core->bins, kind, size_class);
-    source->fresh = index == LULL_NO_BLOCK;
-    if (source->fresh) {
+    uint32_t cell_bytes = (uint32_t)lull_class_bytes(size_class);
+    if (index == LULL_NO_BLOCK) {
         index = take_fresh_block(allocator, source, may_grow);
         if (index == LULL_NO_BLOCK) return false;
         lull_block *block = &core->space.blocks[index];
-        uint32_t cell_bytes = (uint32_t)lull_class_bytes(size_class);
         describe_block(core, block, kind, cell_bytes);
         block->size_class = (uint8_t)size_class;
         block->charged_bytes = 0;
@@ -146,6 +148,9 @@ static bool acquire_block(lull_allocator *allocator, lull_source *source, lull_k
     watch_block(core, index);
     source->block = index;
     source->next_byte = 0;
+    source->cell_bytes = cell_bytes;
+    source->used_bytes = core->space.blocks[index].charged_bytes / cell_bytes * cell_bytes;
+    source->side = newborn_side(core, kind);
     if (!source->active) {
         source->active = true;
         source->next_active = allocator->active;
@@ -159,36 +164,53 @@ static bool cell_is_free(const uint8_t *side, size_t byte) {
     return !__atomic_load_n(&side[byte / LULL_GRANULE_BYTES], __ATOMIC_ACQUIRE);
 }
 
-// Moves next_byte to the next free cell and returns how many free bytes follow, up to about run_bytes.
-static size_t find_hole(const lull_space *space, lull_source *source, size_t cell_bytes) {
-    const uint8_t *side = lull_side_at(space, lull_block_offset(source->block));
-    size_t last_cell = LULL_BLOCK_BYTES - cell_bytes, start = source->next_byte;
-    if (source->fresh) {
-        size_t left = LULL_BLOCK_BYTES - start, bytes = left < source->run_bytes ? left : source->run_bytes;
-        if (left < cell_bytes) return 0;
-        return bytes < cell_bytes ? cell_bytes : bytes - (uint32_t)bytes % (uint32_t)cell_bytes;
-    }
-    while (start <= last_cell && !cell_is_free(side, start)) start += cell_bytes;
-    size_t end = start;
-    while (end <= last_cell && end - start < source->run_bytes && cell_is_free(side, end)) end += cell_bytes;
-    source->next_byte = (uint32_t)start;
-    return end - start;
+static void hand_out(lull_allocator *allocator, lull_source *source, size_t first_byte, size_t end_byte) {
+    char *block = allocator->core->space.base + lull_block_offset(source->block);
+    size_t bytes = end_byte - first_byte;
+    source->next_byte = (uint32_t)end_byte;
+    if (source->run_bytes < FULL_RUN_BYTES) source->run_bytes *= 2;
+    *source->run = (lull_run){block + first_byte, block + end_byte};
+    count_allocated(allocator, (int64_t)bytes);
+    lull_asan_allow(block + first_byte, bytes);
+    memset(block + first_byte, 0, bytes);
 }
 
-// Charges for a hole that reaches past what its block has handed out. Returns how much of it may be used.
-static size_t charge_hole(lull_allocator *allocator, const lull_source *source, size_t bytes, size_t cell_bytes) {
+// A run from the next hole between the block's objects. Holes are often a cell or two, so one loop both
+// measures and stamps.
+static bool take_hole(lull_allocator *allocator, lull_source *source) {
+    uint8_t *side = lull_side_at(&allocator->core->space, lull_block_offset(source->block)), value = source->side;
+    size_t cell_bytes = source->cell_bytes, start = source->next_byte, used_bytes = source->used_bytes;
+    while (start < used_bytes && !cell_is_free(side, start)) start += cell_bytes;
+    source->next_byte = (uint32_t)start;
+    if (start >= used_bytes) return false;
+    size_t end = start, most = start + source->run_bytes < used_bytes ? start + source->run_bytes : used_bytes;
+    do lull_side_set(&side[end / LULL_GRANULE_BYTES], value);
+    while ((end += cell_bytes) < most && cell_is_free(side, end));
+    hand_out(allocator, source, start, end);
+    return true;
+}
+
+static bool charge_block(lull_allocator *allocator, const lull_source *source, size_t end_byte) {
     lull_block *block = &allocator->core->space.blocks[source->block];
-    size_t start = source->next_byte, charged = block->charged_bytes;
-    if (start + bytes <= charged) return bytes;
-    size_t ends[] = {source->run_bytes == FULL_RUN_BYTES ? LULL_BLOCK_BYTES : start + bytes, start + cell_bytes};
-    for (size_t i = 0; i < 2; i++) {
-        if (ends[i] > charged) {
-            if (!charge(allocator, (int64_t)(ends[i] - charged))) continue;
-            block->charged_bytes = (uint32_t)ends[i];
-        }
-        return i ? cell_bytes : bytes;
+    if (end_byte <= block->charged_bytes) return true;
+    if (!charge(allocator, (int64_t)(end_byte - block->charged_bytes))) return false;
+    block->charged_bytes = (uint32_t)end_byte;
+    return true;
+}
+
+// A run from the part of the block that was never used. Near the limit it is a single cell.
+static bool take_unused(lull_allocator *allocator, lull_source *source) {
+    uint32_t cell_bytes = source->cell_bytes, start = source->next_byte, left = LULL_BLOCK_BYTES - start;
+    if (left < cell_bytes) return false;
+    uint32_t bytes = left < source->run_bytes ? left : source->run_bytes;
+    bytes = bytes < cell_bytes ? cell_bytes : bytes - bytes % cell_bytes;
+    if (!charge_block(allocator, source, source->run_bytes == FULL_RUN_BYTES ? LULL_BLOCK_BYTES : start + bytes)) {
+        bytes = cell_bytes;
+        if (!charge_block(allocator, source, start + bytes)) return false;
     }
-    return 0;
+    stamp(&allocator->core->space, lull_block_offset(source->block) + start, bytes, cell_bytes, source->side);
+    hand_out(allocator, source, start, start + bytes);
+    return true;
 }
 
 static void drop_block(lull_allocator *allocator, lull_source *source) {
@@ -196,33 +218,29 @@ static void drop_block(lull_allocator *allocator, lull_source *source) {
     source->block = LULL_NO_BLOCK;
 }
 
+static lull_source *source_of(const lull_allocator *allocator, uint32_t type, unsigned size_class) {
+    return &((row *)allocator->rows[type])->sources[size_class];
+}
+
+bool lull_allocator_next_hole(lull_allocator *allocator, lull_type type, unsigned size_class) {
+    if (allocator->rows[type.id] == no_runs) return false;
+    lull_source *source = source_of(allocator, type.id, size_class);
+    return source->block != LULL_NO_BLOCK && take_hole(allocator, source);
+}
+
 bool lull_allocator_refill(lull_allocator *allocator, lull_kind *kind, unsigned size_class, bool may_grow) {
-    lull_core *core = allocator->core;
-    lull_source *source = &((row *)allocator->rows[kind->id])->sources[size_class];
-    size_t cell_bytes = lull_class_bytes(size_class), bytes = 0;
-    while (!bytes) {
+    lull_source *source = source_of(allocator, kind->id, size_class);
+    for (;; drop_block(allocator, source)) {
         if (source->block == LULL_NO_BLOCK && !acquire_block(allocator, source, kind, size_class, may_grow))
             return false;
-        bytes = find_hole(&core->space, source, cell_bytes);
-        if (bytes) bytes = charge_hole(allocator, source, bytes, cell_bytes);
-        if (!bytes && source->fresh && !source->next_byte) return false; // at the limit, with no listed block left
-        if (!bytes) drop_block(allocator, source);
+        if (take_hole(allocator, source) || take_unused(allocator, source)) return true;
+        if (!source->next_byte) return false; // a fresh block, so at the limit and with no listed one left
     }
-    size_t offset = lull_block_offset(source->block) + source->next_byte;
-    char *start = core->space.base + offset;
-    source->next_byte += (uint32_t)bytes;
-    if (source->run_bytes < FULL_RUN_BYTES) source->run_bytes *= 2;
-    lull_asan_allow(start, bytes);
-    memset(start, 0, bytes);
-    stamp(&core->space, offset, bytes, cell_bytes, newborn_side(core, kind));
-    *source->run = (lull_run){start, start + bytes};
-    count_allocated(allocator, (int64_t)bytes);
-    return true;
 }
 
 static void retire_source(lull_allocator *allocator, lull_source *source) {
     lull_core *core = allocator->core;
-    size_t cell_bytes = lull_block_object_bytes(&core->space.blocks[source->block]);
+    size_t cell_bytes = source->cell_bytes;
     size_t unused = (size_t)(source->run->limit - source->run->cursor);
     if (unused) {
         stamp(&core->space, lull_offset_of(core, source->run->cursor), unused, cell_bytes, 0);

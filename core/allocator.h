@@ -18,11 +18,13 @@ enum { LULL_SPARE_BLOCKS = 8 };
 typedef struct lull_source {
     lull_run *run;
     struct lull_source *next_active;
-    uint32_t block;     // owned, or LULL_NO_BLOCK
-    uint32_t next_byte; // in the block: where the search for free cells goes on
+    uint32_t block;      // owned, or LULL_NO_BLOCK
+    uint32_t next_byte;  // in the block: where the search for free cells goes on
+    uint32_t used_bytes; // the block has never had an object from here on
+    uint32_t cell_bytes;
     uint32_t run_bytes; // doubles with use, so that a type seldom used touches little
     bool active;        // in the allocator's list
-    bool fresh;         // the block has nothing from next_byte on
+    uint8_t side;       // what its cells are stamped with
 } lull_source;
 
 typedef struct {
@@ -42,6 +44,9 @@ void lull_allocator_destroy(lull_allocator *allocator);
 
 // The run for a kind and size class; NULL when out of memory. It may move allocator->rows.
 lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_kind *kind);
+
+// Refills an empty run from a hole in the block that it has, if there is one. type is below row_count.
+bool lull_allocator_next_hole(lull_allocator *allocator, lull_type type, unsigned size_class);
 
 // Refills an empty run. Without may_grow it fails rather than touch new memory.
 bool lull_allocator_refill(lull_allocator *allocator, lull_kind *kind, unsigned size_class, bool may_grow);

@@ -5,31 +5,21 @@
 // The remembered set may grow to this, plus an eighth of the heap. Past that a full cycle is cheaper.
 #define REMSET_BASE_BYTES (INT64_C(2) << 20)
 
-// Watch tables of one entry, for when every store matters and when none does.
-static const uint8_t watch_all = LULL_YOUNG_TAGS, watch_none = 0;
+// The filter for when every store matters.
+static const uint8_t pass_all[LULL_FILTER_BYTES] = {[0 ... LULL_FILTER_BYTES - 1] = 1};
 
 void lull_barrier_init(lull_barrier *barrier, lull_core *core, lull_thread_head *head) {
     barrier->core = barrier->snapshot.core = core;
     barrier->head = head;
-    head->heap_base = (uintptr_t)core->space.base;
-    head->side_bias = (uintptr_t)core->space.side - head->heap_base / LULL_GRANULE_BYTES;
+    head->side_bias = (uintptr_t)core->space.side - (uintptr_t)core->space.base / LULL_GRANULE_BYTES;
 }
 
 void lull_barrier_refresh(lull_barrier *barrier) {
     const lull_core *core = barrier->core;
     lull_thread_head *head = barrier->head;
     barrier->marking = lull_grey_takes_logs(&core->grey);
-    head->watch_tag = core->tags.newborn;
     head->newborn_tag = core->verify ? 0 : core->tags.newborn; // the verifier sees every store
-    head->watch_mask = 0;
-    if (barrier->marking || core->verify) {
-        head->watch = &watch_all;
-    } else if (core->generational) {
-        head->watch = core->space.watch;
-        head->watch_mask = core->space.watch_count - 1;
-    } else {
-        head->watch = &watch_none;
-    }
+    head->filter = barrier->marking || core->verify ? pass_all : lull_newborn_filter(core);
 }
 
 void lull_barrier_flip(lull_barrier *barrier) {

@@ -1,6 +1,8 @@
 #include "core/core.h"
 
 #include "core/table.h"
+#include <string.h>
+
 #include "stats/error.h"
 
 lull_result lull_core_init(lull_core *core, const lull_options *options, int64_t limit_bytes) {
@@ -38,6 +40,9 @@ void lull_core_flip(lull_core *core, uint64_t epoch, bool full) {
 }
 
 void lull_core_consume_remset(lull_core *core) {
+    uint8_t *filters = core->space.filters;
+    if (core->generational)
+        memset(lull_newborn_filter(core) == filters ? filters + LULL_FILTER_BYTES : filters, 0, LULL_FILTER_BYTES);
     for (lull_chunk *chunk; (chunk = lull_remset_next_sealed(&core->remset));) {
         if (core->full)
             lull_chunk_free(&core->chunks, chunk);

@@ -38,11 +38,18 @@ void lull_core_destroy(lull_core *core);
 // becomes full if the remembered set is incomplete.
 void lull_core_flip(lull_core *core, uint64_t epoch, bool full);
 
-// After the flip: hands the sealed remembered set to the markers, or drops it in a full cycle.
+// Once every thread has joined the cycle: hands the sealed remembered set to the markers, or drops it in a
+// full cycle, and blanks the filter that it was gathered by.
 void lull_core_consume_remset(lull_core *core);
 
 // The first block from index up to end that may hold a condemned object, or end.
 uint32_t lull_core_next_condemned_block(const lull_core *core, uint32_t index, uint32_t end);
+
+// The barrier's filter while no marking goes on: non-zero for each block that has been allocated in since
+// the flip, and for those a multiple of 4 GiB away. Relaxed, as side bytes are. With generational=off it is blank.
+static inline uint8_t *lull_newborn_filter(const lull_core *core) {
+    return core->space.filters + (size_t)(core->tags.newborn - 1) * LULL_FILTER_BYTES;
+}
 
 static inline bool lull_is_condemned(const lull_core *core, size_t object) {
     return lull_object_side(&core->space, object) & core->tags.condemned;

@@ -306,6 +306,9 @@ static bool take_chunk(lull_marker *marker) {
     if (!chunk) return false;
     for (size_t i = 0; i < chunk->count; i++) {
         uintptr_t entry = chunk->entries[i];
+        if (chunk->content == LULL_CHUNK_REMEMBERED && i + LULL_MARKER_RING < chunk->count &&
+            chunk->entries[i + LULL_MARKER_RING] % 2 == 0)
+            __builtin_prefetch((const void *)chunk->entries[i + LULL_MARKER_RING]);
         if (chunk->content == LULL_CHUNK_SNAPSHOT)
             add_object(marker, entry);
         else if (chunk->content != LULL_CHUNK_REMEMBERED)

@@ -15,13 +15,15 @@
 #define ADDRESS_BITS ((UINT64_C(1) << 47) - LULL_GRANULE_BYTES)
 
 static size_t side_bytes(const lull_space *space) { return space->bytes / LULL_GRANULE_BYTES; }
-static size_t table_bytes(const lull_space *space) { return space->bytes / LULL_BLOCK_BYTES * sizeof(lull_block); }
+static size_t block_count(const lull_space *space) { return space->bytes / LULL_BLOCK_BYTES; }
+static size_t watch_bytes(const lull_space *space) { return block_count(space) + 2 * (size_t)LULL_FILTER_BYTES; }
+static size_t table_bytes(const lull_space *space) { return block_count(space) * sizeof(lull_block); }
 
 void lull_space_destroy(lull_space *space) {
     lull_pages_unmap(space->base, space->bytes);
     lull_pages_unmap(space->side, side_bytes(space));
     lull_pages_unmap(space->blocks, table_bytes(space));
-    lull_pages_unmap(space->watch, space->watch_count);
+    lull_pages_unmap(space->watch, watch_bytes(space));
     space->base = NULL;
     space->side = space->watch = NULL;
     space->blocks = NULL;
@@ -29,14 +31,15 @@ void lull_space_destroy(lull_space *space) {
 
 static bool reserve(lull_space *space, size_t bytes) {
     space->bytes = lull_round_up(bytes, LEAST_BYTES);
-    space->watch_count = (size_t)2 << (63 - __builtin_clzl(space->bytes / LULL_BLOCK_BYTES - 1));
     space->base = lull_pages_reserve(space->bytes, LULL_HUGE_PAGE_BYTES);
     if (space->base) space->side = lull_pages_map(side_bytes(space), LULL_HUGE_PAGE_BYTES);
     if (space->side) space->blocks = lull_pages_map(table_bytes(space), 1);
-    if (space->blocks) space->watch = lull_pages_map(space->watch_count, 1);
-    if (space->watch) return true;
-    lull_space_destroy(space);
-    return false;
+    if (space->blocks) space->watch = lull_pages_map(watch_bytes(space), 1);
+    if (space->watch)
+        space->filters = space->watch + block_count(space);
+    else
+        lull_space_destroy(space);
+    return space->watch;
 }
 
 // The most that the system allows, halving from wanted.

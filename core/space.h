@@ -58,7 +58,8 @@ typedef struct {
     // By block: the young tags of the epochs in which it was allocated in, until they are swept.
     // Relaxed, as side bytes are.
     uint8_t *watch;
-    size_t watch_count; // a power of two
+    // Two barrier filters, one for each young tag: see lull_newborn_filter.
+    uint8_t *filters;
 } lull_space;
 
 // Reserves room for a heap of limit_bytes, or as much of that as the system allows.

@@ -9,6 +9,7 @@
 
 enum {
     NATIVE_ZEROING_BYTES = 256 << 10, // more would hold up a stop
+    DUES_PERIOD_BYTES = 4 << 10,      // small holes are refilled without them
     LIMIT_ATTEMPTS = 3,
     FUTILE_CYCLES = 4,
     STRESS_FULL_PERIOD = 4,
@@ -23,6 +24,7 @@ typedef struct {
 static void pay_dues(lull_thread *self, int64_t pending_bytes) {
     lull_heap *heap = self->heap;
     lull_control *control = &heap->control;
+    self->paid_at_bytes = self->allocator.taken_bytes;
     if (lull_counter(&self->allocator.unreported_bytes) + pending_bytes >= self->report_at_bytes) {
         lull_member_note_core(&self->member);
         lull_allocator_report(&self->allocator);
@@ -156,11 +158,13 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
 }
 
 void *lull_alloc_slow(lull_thread *self, lull_type type, size_t size) {
-    if (size > LULL_INLINE_MAX_BYTES && size <= LULL_SMALL_MAX_BYTES && type.id < self->head.row_count &&
-        !lull_poll_word(self)) {
+    if (size <= LULL_SMALL_MAX_BYTES && type.id < self->head.row_count && !lull_poll_word(self)) {
+        lull_allocator *allocator = &self->allocator;
         unsigned size_class = lull_size_class(size);
         lull_run *run = &self->head.rows[type.id][size_class];
-        if (run->cursor != run->limit) return bump(run, size_class);
+        if (run->cursor != run->limit || (allocator->taken_bytes - self->paid_at_bytes < DUES_PERIOD_BYTES &&
+                                          lull_allocator_next_hole(allocator, type, size_class)))
+            return bump(run, size_class);
     }
     return allocate(self, type, size);
 }

@@ -19,7 +19,7 @@ struct lull_thread {
     bool is_service; // fixed
     bool designated, finalizing;
     _Atomic bool exiting; // its roots are gone; relaxed: read by its duty, after the next transition
-    int64_t report_at_bytes, assisted_at_bytes, allocations_until_stress;
+    int64_t report_at_bytes, paid_at_bytes, assisted_at_bytes, allocations_until_stress;
     lull_allocator allocator;
     lull_handle_cache handles, kept_handles;
     lull_stack_roots roots;

@@ -6,7 +6,8 @@
 
 enum {
     LULL_GRANULE_BYTES = 16,     /* the alignment of objects; each granule has a side byte */
-    LULL_BLOCK_BYTES = 1 << 16,  /* a block holds one type and size class, and has a watch byte */
+    LULL_BLOCK_BYTES = 1 << 16,  /* a block holds one type and size class */
+    LULL_FILTER_BYTES = 1 << 16, /* the barrier's filter has a byte for each block in 4 GiB */
     LULL_INLINE_MAX_BYTES = 256, /* larger objects take the call */
 };
 
@@ -17,15 +18,12 @@ typedef struct {
 
 /* The start of every lull_thread. Only poll is written while the thread runs by any other. */
 typedef struct {
-    uint32_t poll;      /* not 0: take the slow path */
-    uint32_t row_count; /* types whose id is below this have a row */
-    lull_run **rows;    /* by type id, then size class */
-    uintptr_t heap_base;
-    const uint8_t *watch; /* by block number & watch_mask; has watch_tag if a store of it may matter */
-    uintptr_t watch_mask;
-    uintptr_t side_bias; /* an object's side byte is at side_bias + address / LULL_GRANULE_BYTES */
-    uint8_t watch_tag;
-    uint8_t newborn_tag; /* in the side byte of objects that need no barrier */
+    uint32_t poll;         /* not 0: take the slow path */
+    uint32_t row_count;    /* types whose id is below this have a row */
+    lull_run **rows;       /* by type id, then size class */
+    const uint8_t *filter; /* by lull_filter_index of a word; 0: storing it needs no barrier */
+    uintptr_t side_bias;   /* an object's side byte is at side_bias + address / LULL_GRANULE_BYTES */
+    uint8_t newborn_tag;   /* in the side byte of objects that need no barrier */
     struct lull_frame *frames;
 } lull_thread_head;
 
@@ -36,11 +34,12 @@ static inline uint32_t lull_poll_word(lull_thread *self) {
     return __atomic_load_n(&LULL_HEAD(self)->poll, __ATOMIC_RELAXED);
 }
 
+static inline uint32_t lull_filter_index(uintptr_t word) { return (uint32_t)word / LULL_BLOCK_BYTES; }
+
 static inline bool lull_needs_barrier(lull_thread *self, const void *holder, uintptr_t value) {
     /* Relaxed: both bytes were written before their objects could reach this thread. */
     const lull_thread_head *head = LULL_HEAD(self);
-    uintptr_t block = (value - head->heap_base) / LULL_BLOCK_BYTES & head->watch_mask;
-    if (!(__atomic_load_n(&head->watch[block], __ATOMIC_RELAXED) & head->watch_tag)) return false;
+    if (!__atomic_load_n(&head->filter[lull_filter_index(value)], __ATOMIC_RELAXED)) return false;
     if (!holder) return true;
     const uint8_t *side = (const uint8_t *)(head->side_bias + (uintptr_t)holder / LULL_GRANULE_BYTES);
     return !(__atomic_load_n(side, __ATOMIC_RELAXED) & head->newborn_tag);
