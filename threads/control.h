@@ -25,7 +25,7 @@ typedef struct {
     _Atomic int64_t look_at_allocated_bytes, assist_at_allocated_bytes, look_below_external_bytes;
     _Atomic int64_t report_bytes; // how much a thread allocates between reports
     _Atomic int64_t ready_bytes;  // how much free memory to keep paged in
-    _Atomic bool suspending;
+    _Atomic bool suspending, threads_fill_cores;
     // When the collector has no core, a thread assists after allocating this much. INT64_MAX: never.
     _Atomic int64_t assist_period_bytes;
 

@@ -95,8 +95,7 @@ bool lull_assist(lull_thread *self) {
 
 // A thread that cannot help may have the core that the collector is waiting for.
 static void yield_if_crowded(lull_thread *self) {
-    const lull_world *world = &self->heap->world;
-    if (atomic_load_explicit(&world->running, memory_order_relaxed) < world->cores) return;
+    if (!atomic_load_explicit(&self->heap->control.threads_fill_cores, memory_order_relaxed)) return;
     int64_t start_ns = lull_now_ns();
     sched_yield();
     lull_record_delay(self->track, LULL_DELAY_ASSIST, self->heap->core.epoch, start_ns, lull_now_ns());
