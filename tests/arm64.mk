@@ -1,5 +1,11 @@
 # VARIANT=arm64 cross-compiles on Debian and runs under qemu. On an arm64 machine, use the other variants.
 
+.PHONY: test-arm64
+test-arm64: ## cross-build, then run the suites and a short stress under qemu with 4, 16 and 64 KiB pages
+	@$(MAKE) VARIANT=arm64 deps
+	@$(MAKE) VARIANT=arm64 $(JOBS) --output-sync=target arm64-runs
+	@echo 'All arm64 tests passed.'
+
 ifeq ($(VARIANT),arm64)
 PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
@@ -12,8 +18,14 @@ AR := aarch64-linux-gnu-ar
 VARIANT_CFLAGS := -isystem $(SYSROOT)/usr/include -isystem $(SYSROOT)/usr/include/aarch64-linux-gnu -DUNDER_QEMU=1
 VARIANT_LDFLAGS := -L"$(CURDIR)/$(SYSROOT)/usr/lib/aarch64-linux-gnu" -Wl,-rpath-link,"$(SYSROOT_LIBS)"
 
-# Through the environment, so that the process of each test inherits them. QEMU_PAGESIZE=65536 goes the same way.
-RUN := env QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_SET_ENV=LD_LIBRARY_PATH="$(SYSROOT_LIBS)" qemu-aarch64
+# qemu's tables cost 22 ms for each GiB that a heap reserves, so the address space is capped. The processor
+# has no SVE, whose memcpy faults on thread-local storage when qemu 7.2 has 64 KiB pages. The options go
+# through the environment, so that the process of each test inherits them.
+PAGE_BYTES ?= 4096
+RUN = prlimit --as=6442450944 env QEMU_CPU=neoverse-n1 QEMU_PAGESIZE=$(PAGE_BYTES) \
+  QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_SET_ENV=LD_LIBRARY_PATH="$(SYSROOT_LIBS)" qemu-aarch64
+
+$(BUILD)/lull-stress: $(call objects,tests/support/qemu.c)
 
 # Every library that a fragment asks for, but for the compilers' own.
 SYSROOT_PACKAGES = $(sort $(filter-out libc6-% libclang-%,$(filter lib%-dev,$(PACKAGES))))
@@ -23,4 +35,28 @@ $(SYSROOT)/packages: FORCE
 $(TOOLCHAIN): tests/support/sysroot $(SYSROOT)/packages
 	$< $(SYSROOT) $(SYSROOT_PACKAGES)
 	@touch $@
+
+# Every suite runs with the smallest pages. With the others run the tests that map, protect or give back
+# memory, or read a stack, on the default collector.
+PAGE_SIZES := 4096 16384 65536
+PAGE_TESTS.core := @(sizes|marker|roots)/!(*__concurrent_full|*__stopping_*)
+PAGE_TESTS.safepoint := native/*__concurrent_generational
+PAGE_TESTS.threads := @(heap|limit|machine|memory)/!(*__concurrent_full|*__stopping_*)
+
+# A run's name ends in PAGE_BYTES or PAGE_BYTES.SUITE. The list of suites is known only once all fragments are read.
+.PHONY: arm64-runs
+arm64-runs: suites $(BUILD)/lull-stress
+	@$(MAKE) $(ALL_SUITES:%=arm64-suite-4096.%) $(PAGE_SIZES:%=arm64-stress-%) \
+	  $(foreach name,core safepoint threads,arm64-suite-16384.$(name) arm64-suite-65536.$(name))
+
+arm64-suite-%: PAGE_BYTES = $(basename $*)
+arm64-suite-%: NAME = $(subst .,,$(suffix $*))
+arm64-suite-%: FORCE
+	@echo "TEST $(BUILD)/tests/$(NAME) with $(PAGE_BYTES)-byte pages"
+	@tests/support/run $(RUN) $(BUILD)/tests/$(NAME) $(if $(filter-out 4096,$(PAGE_BYTES)),--filter '$(PAGE_TESTS.$(NAME))')
+
+arm64-stress-%: PAGE_BYTES = $*
+arm64-stress-%: FORCE
+	@echo "STRESS with $(PAGE_BYTES)-byte pages"
+	@$(RUN) $(BUILD)/lull-stress --seed $* --duration 3s $(if $(filter-out 4096,$*),--settings 'mode=concurrent generational=on')
 endif

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #define V1 "sys/fs/cgroup/memory"
 #define V2 "sys/fs/cgroup"
@@ -38,7 +39,8 @@ static void put(const char *name, const char *text) {
 static int64_t physical_bytes(void) {
     struct sysinfo info;
     cr_assert_eq(sysinfo(&info), 0);
-    return (int64_t)(info.totalram * info.mem_unit);
+    int64_t page_bytes = sysconf(_SC_PAGESIZE); // an emulator's pages need not divide the memory
+    return (int64_t)(info.totalram * info.mem_unit) / page_bytes * page_bytes;
 }
 
 TestSuite(machine, .init = make_root, .fini = remove_root);
