@@ -4,9 +4,11 @@ PACKAGES += clang clang-format clang-tidy shellcheck
 .PHONY: lint lint-files format
 
 LINTED := $(wildcard .ci core examples include safepoint stats stress tests threads)
-FILES ?= $(sort $(shell find $(LINTED) -name '*.[ch]'; grep -rlE '^.!(/usr)?/bin/(env )?(ba)?sh' $(LINTED)))
+FILES ?= $(sort $(shell find $(LINTED) -name '*.[ch]' -o -name '*.[ch]pp'; grep -rlE '^.!(/usr)?/bin/(env )?(ba)?sh' $(LINTED)))
 LINT_FLAGS = $(LANGUAGE) $(WARNINGS) -Werror $(OWN_FLAGS)
 GCC_WARNINGS := -Wduplicated-cond -Wduplicated-branches -Wlogical-op
+# A model is a struct of shared fields, and its main lets an exception end the run.
+CXX_UNCHECKED := '-clang-analyzer-*,-misc-non-private-member-variables-in-classes,-bugprone-exception-escape'
 CLANG_WARNINGS := -Wshorten-64-to-32 -Wconditional-uninitialized
 
 lint: ## run clang-format, clang-tidy, gcc and clang with -Werror, and shellcheck; FILES='a.c b.c' for a few
@@ -30,12 +32,25 @@ build/lint/%.h.ok: %.h .clang-format
 	@clang-format --dry-run --Werror $<
 	@touch $@
 
+# The Relacy models. The analyzer is left out: it would spend minutes inside Relacy's scheduler.
+build/lint/%.cpp.ok: %.cpp .clang-format .clang-tidy tests/lint.mk
+	@echo "LINT $<"; mkdir -p $(@D)
+	@clang-format --dry-run --Werror $<
+	@g++ $(CXX_LANGUAGE) -Wall -Wextra -Wshadow -Werror -MMD -MP -MT $@ -MF $@.d -fsyntax-only $<
+	@clang-tidy --quiet --checks=$(CXX_UNCHECKED) $< -- $(CXX_LANGUAGE) -fno-caret-diagnostics
+	@touch $@
+
+build/lint/%.hpp.ok: %.hpp .clang-format
+	@echo "LINT $<"; mkdir -p $(@D)
+	@clang-format --dry-run --Werror $<
+	@touch $@
+
 build/lint/%.ok: %
 	@echo "LINT $<"; mkdir -p $(@D)
 	@shellcheck $<
 	@touch $@
 
 format: ## format the C files in place; FILES='a.c b.c' for a few
-	@clang-format -i $(filter %.c %.h,$(FILES))
+	@clang-format -i $(filter %.c %.h %.cpp %.hpp,$(FILES))
 
 -include $(if $(wildcard build/lint),$(shell find build/lint -name '*.d'))

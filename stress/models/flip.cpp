@@ -1,0 +1,130 @@
+// The memory orders of the flip and the barrier, in a young cycle. It also mirrors what cycle.hpp and
+// world.hpp name.
+//
+// Mirrors core/core.c: lull_core_flip
+// Mirrors core/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_stored
+// Mirrors core/barrier.c: lull_barrier_refresh, lull_barrier_flip
+// Mirrors include/lull/fast_path.h: lull_needs_barrier
+// Mirrors include/lull/objects.h: lull_store_word, lull_load
+// Mirrors core/allocator.c: watch_block, stamp
+// Mirrors threads/cycle.c: join_cycle
+//
+// Side and watch bytes are relaxed, and no fence follows a stamp. One mutator allocates FRESH and stores it in
+// OLD, over the only reference to YOUNG. The other loads whichever is there, keeps it and stores it in SPARE.
+// Checked: nothing that a mutator keeps is left condemned, and REM-COMPLETE.
+#include "stress/models/cycle.hpp"
+
+static order store_order{"lull_store_word", mo_release, false};
+static order load_order{"lull_load", mo_acquire, false};
+
+enum : unsigned { OLD = 1, SPARE, YOUNG, FRESH };
+
+struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
+    rl::atomic<unsigned> watch[OBJECTS + 1]; // each object has a block to itself
+    rl::var<int> contents[OBJECTS + 1];
+    rl::var<unsigned> root[MEMBERS], remembered[MEMBERS], own_tag[MEMBERS];
+    rl::var<bool> marking[MEMBERS];
+
+    void before() {
+        cycle_init(IDLE);
+        place(OLD, old($), YOUNG);
+        place(SPARE, old($), 0);
+        place(YOUNG, newborn($), 0);
+        for (unsigned object = 0; object <= OBJECTS; object++) {
+            watch[object]($).store(object == YOUNG ? newborn($) : 0U, mo_relaxed);
+            contents[object]($) = object != FRESH;
+        }
+        for (unsigned member = 0; member < MEMBERS; member++) {
+            root[member]($) = 0;
+            remembered[member]($) = member ? 1U << OLD : 0U;
+            barrier_refresh(member);
+            member_join(member);
+        }
+    }
+
+    void action() {
+        condemned($) = newborn($);
+        newborn($) = newborn($) ^ YOUNG_TAGS;
+        set_stage(ROOTS);
+    }
+
+    void barrier_refresh(unsigned self) {
+        marking[self]($) = takes_logs();
+        own_tag[self]($) = newborn($);
+    }
+
+    void duty(int which, unsigned self) {
+        if (which == JOIN_CYCLE) {
+            snapshot[self]($) = 0;
+            for (unsigned holder : {OLD, SPARE})
+                if (remembered[self]($) & 1U << holder) snapshot_add(self, slot_read(holder));
+            remembered[self]($) = 0;
+            barrier_refresh(self);
+            snapshot_add(self, root[self]($));
+        }
+        snapshot_flush(self);
+    }
+
+    bool needs_barrier(unsigned self, unsigned holder, unsigned value) {
+        if (!marking[self]($) && !(watch[value]($).load(mo_relaxed) & own_tag[self]($))) return false;
+        return !(side_of(holder) & own_tag[self]($));
+    }
+
+    void barrier_record(unsigned self, unsigned holder, unsigned was, unsigned value) {
+        if (marking[self]($) && takes_logs())
+            snapshot_add(self, was);
+        else if (marking[self]($))
+            barrier_refresh(self);
+        if (side_of(value) & newborn($)) remembered[self]($) = remembered[self]($) | 1U << holder;
+    }
+
+    void store_word(unsigned self, unsigned holder, unsigned value) {
+        if (needs_barrier(self, holder, value)) barrier_record(self, holder, slot_read(holder), value);
+        slot[holder]($).store(value, store_order);
+    }
+
+    void scan(unsigned object) { RL_ASSERT(contents[object]($)); }
+
+    void allocate_and_publish(unsigned self) {
+        watch[FRESH]($).fetch_or(newborn($), mo_relaxed);
+        side[FRESH]($).store(newborn($), mo_relaxed);
+        contents[FRESH]($) = 1;
+        store_word(self, OLD, FRESH);
+    }
+
+    void take_and_pass_on(unsigned self) {
+        root[self]($) = slot[OLD]($).load(load_order);
+        scan(root[self]($));
+        safepoint(self);
+        if (rl::rand(2)) store_word(self, SPARE, root[self]($));
+    }
+
+    void thread(unsigned self) {
+        dawdle();
+        if (self == COLLECTOR) {
+            world_pause(JOIN_CYCLE);
+            set_stage(MARKING);
+            mark_until_ended();
+            return;
+        }
+        thread_turn_managed(self);
+        dawdle();
+        safepoint(self);
+        if (self)
+            take_and_pass_on(self);
+        else
+            allocate_and_publish(self);
+        thread_turn_native(self);
+    }
+
+    void after() {
+        RL_ASSERT(!is_condemned(root[1]($)));
+        for (unsigned holder : {OLD, SPARE}) {
+            RL_ASSERT(!is_condemned(slot_read(holder)));
+            if (side_of(slot_read(holder)) & newborn($))
+                RL_ASSERT((remembered[0]($) | remembered[1]($)) & 1U << holder);
+        }
+    }
+};
+
+int main() { return check<flip>("flip.cpp", 50000, {&store_order, &load_order, &resume_order, &count_order}); }
