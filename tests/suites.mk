@@ -5,6 +5,8 @@ CHECKS += planted
 .PHONY: test suites suite planted
 
 ALL_SUITES := $(filter-out support planted,$(sort $(patsubst tests/%/,%,$(dir $(wildcard tests/*/*.c)))))
+# Criterion maps its arena where ThreadSanitizer's layout for arm64 allows no program memory.
+TSAN_SUITES := $(filter-out aarch64,$(shell uname -m))
 SUITE ?= $(ALL_SUITES)
 SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 
@@ -21,7 +23,7 @@ $(foreach name,$(ALL_SUITES) planted,$(eval $(call suite_rule,$(name))))
 
 test: ## run every suite plain, under ThreadSanitizer and under ASan+UBSan, then the other checks
 	@$(MAKE) suite VARIANT=
-	@$(MAKE) suite VARIANT=tsan
+	@$(if $(TSAN_SUITES),$(MAKE) suite VARIANT=tsan,echo 'SKIP the suites under ThreadSanitizer: see docs/models.md')
 	@$(MAKE) suite VARIANT=asan
 	@for check in $(CHECKS); do $(MAKE) $$check || exit; done
 	@echo 'All tests passed.'
