@@ -22,7 +22,7 @@ VARIANT_LDFLAGS := -L"$(CURDIR)/$(SYSROOT)/usr/lib/aarch64-linux-gnu" -Wl,-rpath
 # has no SVE, whose memcpy faults on thread-local storage when qemu 7.2 has 64 KiB pages. The options go
 # through the environment, so that the process of each test inherits them.
 PAGE_BYTES ?= 4096
-RUN = prlimit --as=6442450944 env QEMU_CPU=neoverse-n1 QEMU_PAGESIZE=$(PAGE_BYTES) \
+RUN = prlimit --as=8589934592 env QEMU_CPU=neoverse-n1 QEMU_PAGESIZE=$(PAGE_BYTES) \
   QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_SET_ENV=LD_LIBRARY_PATH="$(SYSROOT_LIBS)" qemu-aarch64
 
 $(BUILD)/lull-stress: $(call objects,tests/support/qemu.c)
