@@ -19,6 +19,7 @@ BUILD := build$(VARIANT:%=/%)
 LIBRARY := $(BUILD)/liblull.a
 VERSION := $(shell sed -n 's/^.define LULL_VERSION_[A-Z]* //p' include/lull/base.h | paste -sd.)
 SONAME := liblull.so.0
+DESCRIPTION := A concurrent, generational garbage collector
 
 CFLAGS ?= -O2 -g
 PACKAGES := gcc libc6-dev pkg-config liburcu-dev
@@ -69,7 +70,7 @@ all: $(LIBRARY) $(BUILD)/liblull.so $(BUILD)/lull-uninstalled.pc ## build liblul
 SOURCES := $(sort $(wildcard $(addsuffix /*.c,core core/counted safepoint stats threads)))
 OBJECTS := $(call objects,$(SOURCES))
 
-include $(sort $(wildcard examples/*.mk stress/*.mk stress/*/*.mk tests/*.mk))
+include include/package/package.mk $(sort $(wildcard examples/*.mk stress/*.mk stress/*/*.mk tests/*.mk))
 
 $(BUILD)/flags: FORCE
 	@$(call update,$(call quote,$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS)))
@@ -97,7 +98,7 @@ $(BUILD)/liblull.so: $(BUILD)/$(SONAME)
 space := $(subst ,, )
 $(BUILD)/lull-uninstalled.pc: FORCE
 	@$(call update,$(call quote,prefix=$(subst $(space),\ ,$(CURDIR))) 'libdir=$${prefix}/$(BUILD)' '' \
-	  'Name: lull' 'Description: A concurrent$(comma) generational garbage collector' 'Version: $(VERSION)' \
+	  'Name: lull' 'Description: $(DESCRIPTION)' 'Version: $(VERSION)' \
 	  'Cflags: -I$${prefix}/include -pthread $(SANITIZE)' \
 	  'Libs: -L$${libdir} -Wl$(comma)-rpath$(comma)$${libdir} -llull -pthread $(SANITIZE) $(VARIANT_LDFLAGS)' \
 	  'Libs.private: $(LIBRARY_LIBS)')

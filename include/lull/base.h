@@ -9,6 +9,8 @@
 #define LULL_VERSION_MAJOR 0
 #define LULL_VERSION_MINOR 1
 #define LULL_VERSION_PATCH 0
+/* For #if: 1.2.3 is 10203. */
+#define LULL_VERSION (LULL_VERSION_MAJOR * 10000 + LULL_VERSION_MINOR * 100 + LULL_VERSION_PATCH)
 
 #ifdef __cplusplus
 #define LULL_BEGIN_API _Pragma("GCC visibility push(default)") extern "C" {

@@ -20,6 +20,17 @@ typedef enum {
     LULL_PHASE_RELEASE,  /* giving memory back */
 } lull_phase;
 
+typedef struct {
+    int64_t time_to_safepoint_ns; /* counted from the event's start_ns, the request */
+    const char *last_thread;      /* the last to arrive; "" when none was running */
+} lull_stop_event;
+
+typedef struct {
+    const lull_cycle_info *info;
+    int64_t target_bytes, trigger_bytes; /* as in force after the cycle */
+    const int64_t *phase_ns;             /* indexed by lull_phase, up to LULL_PHASE_SWEEP */
+} lull_cycle_event;
+
 /* It and all it points to last until the listener returns. */
 typedef struct {
     lull_event_kind kind;
@@ -29,16 +40,9 @@ typedef struct {
     const char *thread_name;
     union {
         lull_delay_kind delay;
-        struct {
-            int64_t time_to_safepoint_ns; /* counted from start_ns, the request */
-            const char *last_thread;      /* the last to arrive; "" when none was running */
-        } stop;
+        lull_stop_event stop;
         lull_phase phase;
-        struct {
-            const lull_cycle_info *info;
-            int64_t target_bytes, trigger_bytes; /* as in force after the cycle */
-            const int64_t *phase_ns;             /* indexed by lull_phase, up to LULL_PHASE_SWEEP */
-        } cycle;
+        lull_cycle_event cycle;
         const char *span; /* its name */
     };
 } lull_event;

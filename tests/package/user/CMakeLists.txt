@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.19)
+project(first C)
+
+foreach(unmet 999 0.999 0...<${VERSION})
+  find_package(lull ${unmet} QUIET)
+  if(lull_FOUND)
+    message(FATAL_ERROR "lull ${lull_VERSION} served a request for ${unmet}")
+  endif()
+endforeach()
+find_package(lull 0...${VERSION} REQUIRED)
+find_package(lull ${VERSION} EXACT REQUIRED)
+find_package(lull REQUIRED)
+
+add_executable(shared first.c)
+target_link_libraries(shared PRIVATE lull::lull)
+add_executable(static first.c)
+target_link_libraries(static PRIVATE lull::static)
