@@ -1,7 +1,7 @@
 // The memory orders of the flip and the barrier, in a young cycle. It also mirrors what cycle.hpp and
 // world.hpp name.
 //
-// Mirrors core/core.c: lull_core_flip
+// Mirrors core/core.c: lull_core_flip, lull_core_consume_remset
 // Mirrors core/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_stored
 // Mirrors core/barrier.c: lull_barrier_refresh, lull_barrier_flip
 // Mirrors include/lull/fast_path.h: lull_needs_barrier
@@ -9,7 +9,7 @@
 // Mirrors core/allocator.c: watch_block, stamp
 // Mirrors threads/cycle.c: join_cycle
 //
-// Side and watch bytes are relaxed, and no fence follows a stamp. One mutator allocates FRESH and stores it in
+// Side bytes and filters are relaxed, and no fence follows a stamp. One mutator allocates FRESH and stores it in
 // OLD, over the only reference to YOUNG. The other loads whichever is there, keeps it and stores it in SPARE.
 // Checked: nothing that a mutator keeps is left condemned, and REM-COMPLETE.
 #include "stress/models/cycle.hpp"
@@ -20,7 +20,7 @@ static order load_order{"lull_load", mo_acquire, false};
 enum : unsigned { OLD = 1, SPARE, YOUNG, FRESH };
 
 struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
-    rl::atomic<unsigned> watch[OBJECTS + 1]; // each object has a block to itself
+    rl::atomic<bool> filters[2][OBJECTS + 1]; // by young tag; each object has a block to itself
     rl::var<int> contents[OBJECTS + 1];
     rl::var<unsigned> root[MEMBERS], remembered[MEMBERS], own_tag[MEMBERS];
     rl::var<bool> marking[MEMBERS];
@@ -31,7 +31,8 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
         place(SPARE, old($), 0);
         place(YOUNG, newborn($), 0);
         for (unsigned object = 0; object <= OBJECTS; object++) {
-            watch[object]($).store(object == YOUNG ? newborn($) : 0U, mo_relaxed);
+            filters[0][object]($).store(object == YOUNG, mo_relaxed);
+            filters[1][object]($).store(false, mo_relaxed);
             contents[object]($) = object != FRESH;
         }
         for (unsigned member = 0; member < MEMBERS; member++) {
@@ -66,7 +67,7 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
     }
 
     bool needs_barrier(unsigned self, unsigned holder, unsigned value) {
-        if (!marking[self]($) && !(watch[value]($).load(mo_relaxed) & own_tag[self]($))) return false;
+        if (!marking[self]($) && !filters[own_tag[self]($) - 1][value]($).load(mo_relaxed)) return false;
         return !(side_of(holder) & own_tag[self]($));
     }
 
@@ -86,7 +87,8 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
     void scan(unsigned object) { RL_ASSERT(contents[object]($)); }
 
     void allocate_and_publish(unsigned self) {
-        watch[FRESH]($).fetch_or(newborn($), mo_relaxed);
+        rl::atomic<bool> &filter = filters[newborn($) - 1][FRESH];
+        if (!filter($).load(mo_relaxed)) filter($).store(true, mo_relaxed);
         side[FRESH]($).store(newborn($), mo_relaxed);
         contents[FRESH]($) = 1;
         store_word(self, OLD, FRESH);
@@ -104,6 +106,7 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
         if (self == COLLECTOR) {
             world_pause(JOIN_CYCLE);
             set_stage(MARKING);
+            for (rl::atomic<bool> &filter : filters[0]) filter($).store(false, mo_relaxed);
             mark_until_ended();
             return;
         }
