@@ -18,11 +18,11 @@ AR := aarch64-linux-gnu-ar
 VARIANT_CFLAGS := -isystem $(SYSROOT)/usr/include -isystem $(SYSROOT)/usr/include/aarch64-linux-gnu -DUNDER_QEMU=1
 VARIANT_LDFLAGS := -L"$(CURDIR)/$(SYSROOT)/usr/lib/aarch64-linux-gnu" -Wl,-rpath-link,"$(SYSROOT_LIBS)"
 
-# qemu's tables cost 22 ms for each GiB that a heap reserves, so the address space is capped. The processor
-# has no SVE, whose memcpy faults on thread-local storage when qemu 7.2 has 64 KiB pages. The options go
-# through the environment, so that the process of each test inherits them.
+# qemu's tables cost 22 ms for each GiB that a heap reserves, so the address space is capped, and so are
+# malloc's arenas, which would fill it. The processor has no SVE, with which a test faults in thread-local storage
+# under qemu 7.2's 64 KiB pages. The options go through the environment, so that each test's process inherits them.
 PAGE_BYTES ?= 4096
-RUN = prlimit --as=8589934592 env QEMU_CPU=neoverse-n1 QEMU_PAGESIZE=$(PAGE_BYTES) \
+RUN = prlimit --as=8589934592 env MALLOC_ARENA_MAX=2 QEMU_CPU=neoverse-n1 QEMU_PAGESIZE=$(PAGE_BYTES) \
   QEMU_LD_PREFIX=/usr/aarch64-linux-gnu QEMU_SET_ENV=LD_LIBRARY_PATH="$(SYSROOT_LIBS)" qemu-aarch64
 
 $(BUILD)/lull-stress: $(call objects,tests/support/qemu.c)
