@@ -66,8 +66,9 @@ static char *caveat_for(const outcome *of) {
         return format_text("%s is overloaded: its latencies measure a queue, and grow with --duration. Lower --rate or "
                            "--allocate.",
                            of->of->label);
-    if (of->of->settings && of->figures[CYCLES].median < 1)
-        return format_text("%s ran no cycle while it was measured. Raise --duration, --rate or --allocate.",
+    if (of->of->settings && of->figures[FULL_CYCLES].median < 1)
+        return format_text("%s ran no full cycle while it was measured, which flatters its tail. Raise "
+                           "--duration, --rate or --survival.",
                            of->of->label);
     return NULL;
 }

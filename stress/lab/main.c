@@ -22,7 +22,7 @@ static const char USAGE[] =
     "  --threads N          threads that serve requests [half the cores, at most 4]\n"
     "  --rate N             requests a second, over all threads [5000]\n"
     "  --allocate SIZE      allocated by each request [32K]\n"
-    "  --survival SHARE     the share of that which replaces live data [0.05]\n"
+    "  --survival SHARE     the share of that which replaces live data [0.2]\n"
     "  --live SIZE          live data, over all threads [64M]\n"
     "  --duration TIME      measured in each trial [3s]\n"
     "  --warmup TIME        run before that, and not counted [500ms]\n"

@@ -228,7 +228,7 @@ plan plan_parse(int count, char **arguments) {
                      .live_bytes = 64 << 20,
                      .request_bytes = 32 << 10,
                      .rate = 5000,
-                     .survival = 0.05,
+                     .survival = 0.2, // enough that a generational heap runs a full cycle in each trial
                      .duration_ns = 3 * LULL_SECOND,
                      .warmup_ns = 500 * LULL_MS};
     optind = 0;

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 static const char *const KEYS[METRICS] = {
-    "p50_ns",   "p99_ns",         "p999_ns", "max_ns",          "requests",
-    "unserved", "worst_delay_ns", "cycles",  "peak_heap_bytes", "collector_share",
+    "p50_ns",         "p99_ns", "p999_ns",     "max_ns",          "requests",        "unserved",
+    "worst_delay_ns", "cycles", "full_cycles", "peak_heap_bytes", "collector_share",
 };
 
 static metric metrics_of(const outcome *of) { return of->of->settings ? METRICS : WORST_DELAY; }

@@ -28,6 +28,7 @@ static void take_collector_figures(repeat *into, const char *path) {
     found_slice worst[WORST_COUNT];
     into->figures[WORST_DELAY] = worst_delays(run, worst) ? (double)length_of(worst->slice) : 0;
     into->figures[CYCLES] = (double)run->cycles.count;
+    EACH (cycle, run->cycles) into->figures[FULL_CYCLES] += cycle->full;
     into->figures[PEAK_HEAP] = (double)peak_heap_bytes(run);
     into->figures[COLLECTOR_SHARE] = (double)into->trial.collector_ns / (double)into->trial.measured_ns;
     recording_free(run);

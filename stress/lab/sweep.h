@@ -14,6 +14,7 @@ typedef enum {
     UNSERVED,
     WORST_DELAY, // this one and the rest need a collector
     CYCLES,
+    FULL_CYCLES,
     PEAK_HEAP,
     COLLECTOR_SHARE,
     METRICS,
