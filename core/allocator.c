@@ -8,6 +8,7 @@
 #include "safepoint/sanitizer.h"
 
 enum {
+    LISTED_BATCH = 4,
     FIRST_RUN_BYTES = 128,
     FULL_RUN_BYTES = 8 << 10, // stays in the first-level cache between its zeroing and its use
 };
@@ -38,7 +39,8 @@ lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_kind *kin
     row *fresh = calloc(1, sizeof *fresh);
     if (!fresh) return NULL;
     for (unsigned i = 0; i < LULL_SIZE_CLASSES; i++)
-        fresh->sources[i] = (lull_source){.run = &fresh->runs[i], .block = LULL_NO_BLOCK, .run_bytes = FIRST_RUN_BYTES};
+        fresh->sources[i] = (lull_source){
+            .run = &fresh->runs[i], .block = LULL_NO_BLOCK, .queued = LULL_NO_BLOCK, .run_bytes = FIRST_RUN_BYTES};
     return allocator->rows[kind->id] = fresh->runs;
 }
 
@@ -127,10 +129,18 @@ static uint32_t take_fresh_block(lull_allocator *allocator, const lull_source *s
     return allocator->spare[allocator->spare_next++];
 }
 
+static uint32_t take_listed_block(lull_core *core, lull_source *source, lull_kind *kind, unsigned size_class) {
+    uint32_t index = source->queued;
+    if (index == LULL_NO_BLOCK)
+        index = lull_bins_take(&core->bins, kind, size_class, source->run_bytes == FULL_RUN_BYTES ? LISTED_BATCH : 1);
+    if (index != LULL_NO_BLOCK) source->queued = core->space.blocks[index].next;
+    return index;
+}
+
 static bool acquire_block(lull_allocator *allocator, lull_source *source, lull_kind *kind, unsigned size_class,
                           bool may_grow) {
     lull_core *core = allocator->core;
-    uint32_t index = lull_bins_take(&core->bins, kind, size_class);
+    uint32_t index = take_listed_block(core, source, kind, size_class);
     uint32_t cell_bytes = (uint32_t)lull_class_bytes(size_class);
     if (index == LULL_NO_BLOCK) {
         index = take_fresh_block(allocator, source, may_grow);
@@ -248,16 +258,25 @@ static void retire_source(lull_allocator *allocator, lull_source *source) {
         count_allocated(allocator, -(int64_t)unused);
     }
     if (source->next_byte - unused + cell_bytes <= LULL_BLOCK_BYTES) {
-        lull_bins_put(&core->bins, source->block);
+        lull_bins_put(&core->bins, &source->block, 1);
         source->block = LULL_NO_BLOCK;
     } else {
         drop_block(allocator, source);
     }
 }
 
+static void return_queued(lull_core *core, lull_source *source) {
+    uint32_t blocks[LISTED_BATCH];
+    unsigned count = 0;
+    for (; source->queued != LULL_NO_BLOCK; source->queued = core->space.blocks[source->queued].next)
+        blocks[count++] = source->queued;
+    lull_bins_put(&core->bins, blocks, count);
+}
+
 void lull_allocator_retire(lull_allocator *allocator) {
     for (lull_source *source = allocator->active; source; source = source->next_active) {
         if (source->block != LULL_NO_BLOCK) retire_source(allocator, source);
+        return_queued(allocator->core, source);
         *source->run = (lull_run){0};
         source->active = false;
         source->run_bytes = source->run_bytes > FIRST_RUN_BYTES * 4 ? source->run_bytes / 4 : FIRST_RUN_BYTES;

@@ -19,6 +19,7 @@ typedef struct lull_source {
     lull_run *run;
     struct lull_source *next_active;
     uint32_t block;      // owned, or LULL_NO_BLOCK
+    uint32_t queued;     // more that it owns, linked by next, or LULL_NO_BLOCK
     uint32_t next_byte;  // in the block: where the search for free cells goes on
     uint32_t used_bytes; // the block has never had an object from here on
     uint32_t cell_bytes;

@@ -22,24 +22,38 @@ static void unlist(lull_bins *bins, lull_block *block, lull_block_state state) {
     lull_block_set_state(block, state);
 }
 
-void lull_bins_put(lull_bins *bins, uint32_t index) {
+static void list(lull_bins *bins, uint32_t index) {
     lull_block *block = &bins->blocks[index];
-    pthread_mutex_t *lock = lock_bin(bins, block->kind, block->size_class);
     block->previous = LULL_NO_BLOCK;
     block->next = atomic_load_explicit(head_of(block), memory_order_relaxed);
     if (block->next != LULL_NO_BLOCK) bins->blocks[block->next].previous = index;
     atomic_store_explicit(head_of(block), index, memory_order_relaxed);
     lull_block_set_state(block, LULL_BLOCK_LISTED);
-    pthread_mutex_unlock(lock);
 }
 
-uint32_t lull_bins_take(lull_bins *bins, lull_kind *kind, unsigned size_class) {
-    if (atomic_load_explicit(&kind->bins[size_class], memory_order_relaxed) == LULL_NO_BLOCK) return LULL_NO_BLOCK;
+// Neighbours in one bin share a hold of its lock.
+void lull_bins_put(lull_bins *bins, const uint32_t *indexes, unsigned count) {
+    for (unsigned i = 0; i < count;) {
+        const lull_block *first = &bins->blocks[indexes[i]];
+        const _Atomic uint32_t *bin = head_of(first);
+        pthread_mutex_t *lock = lock_bin(bins, first->kind, first->size_class);
+        for (; i < count && head_of(&bins->blocks[indexes[i]]) == bin; i++) list(bins, indexes[i]);
+        pthread_mutex_unlock(lock);
+    }
+}
+
+uint32_t lull_bins_take(lull_bins *bins, lull_kind *kind, unsigned size_class, unsigned most) {
+    _Atomic uint32_t *bin = &kind->bins[size_class];
+    uint32_t taken = LULL_NO_BLOCK, index;
+    if (atomic_load_explicit(bin, memory_order_relaxed) == LULL_NO_BLOCK) return taken;
     pthread_mutex_t *lock = lock_bin(bins, kind, size_class);
-    uint32_t index = atomic_load_explicit(&kind->bins[size_class], memory_order_relaxed);
-    if (index != LULL_NO_BLOCK) unlist(bins, &bins->blocks[index], LULL_BLOCK_OWNED);
+    for (; most && (index = atomic_load_explicit(bin, memory_order_relaxed)) != LULL_NO_BLOCK; most--) {
+        unlist(bins, &bins->blocks[index], LULL_BLOCK_OWNED);
+        bins->blocks[index].next = taken;
+        taken = index;
+    }
     pthread_mutex_unlock(lock);
-    return index;
+    return taken;
 }
 
 bool lull_bins_withdraw(lull_bins *bins, uint32_t index) {

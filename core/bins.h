@@ -18,11 +18,11 @@ typedef struct {
 
 void lull_bins_init(lull_bins *bins, const lull_space *space);
 
-// Lists a block that the caller owns or is sweeping.
-void lull_bins_put(lull_bins *bins, uint32_t index);
+// Lists blocks that the caller owns or is sweeping.
+void lull_bins_put(lull_bins *bins, const uint32_t *indexes, unsigned count);
 
-// A block that the caller now owns, or LULL_NO_BLOCK.
-uint32_t lull_bins_take(lull_bins *bins, lull_kind *kind, unsigned size_class);
+// The first of up to most blocks, linked by next, that the caller now owns; or LULL_NO_BLOCK.
+uint32_t lull_bins_take(lull_bins *bins, lull_kind *kind, unsigned size_class, unsigned most);
 
 // Makes a block LULL_BLOCK_FULL for its sweeper. False if a thread owns it.
 bool lull_bins_withdraw(lull_bins *bins, uint32_t index);

@@ -38,7 +38,7 @@ typedef struct {
     uint64_t slot_mask; // every slot of an object, if a mask can say that; else 0
     lull_kind *kind;
     uint64_t birth_epoch;
-    uint32_t next, previous; // guard: the bin's lock
+    uint32_t next, previous; // guard: the bin's lock, or its owner
     uint32_t charged_bytes;  // how much of a small-object block has been handed out; guard: its owner
     uint32_t old_count;      // marked objects at its last sweep; guard: its sweeper
     uint8_t size_class;

@@ -21,8 +21,8 @@ typedef struct {
     bool thorough;
     lull_sweep_totals totals;
     int64_t refund_bytes;
-    uint32_t emptied[BATCH_BLOCKS];
-    unsigned emptied_count;
+    uint32_t emptied[BATCH_BLOCKS], roomy[BATCH_BLOCKS];
+    unsigned emptied_count, roomy_count;
 } batch;
 
 void lull_sweep_init(lull_sweep *sweep, lull_core *core) {
@@ -127,7 +127,7 @@ static void sweep_block(batch *work, uint32_t index) {
     if (free_cells == cells)
         free_block(work, index, span);
     else if (free_cells && (work->thorough || free_cells >= cells / LISTED_FREE_SHARE))
-        lull_bins_put(&core->bins, index);
+        work->roomy[work->roomy_count++] = index;
 }
 
 // Picks blocks under the lock. Once it is released, a block that nobody has picked can change only
@@ -154,6 +154,7 @@ bool lull_sweep_batch(lull_sweep *sweep) {
     if (!count) return false;
 
     for (unsigned i = 0; i < count; i++) sweep_block(&work, blocks[i]);
+    lull_bins_put(&core->bins, work.roomy, work.roomy_count);
     lull_pool_put(&core->pool, work.emptied, work.emptied_count);
     lull_ledger_refund(&core->ledger, work.refund_bytes);
     lull_counter_add(&core->ledger.freed_bytes, work.totals.swept_bytes);
