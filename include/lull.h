@@ -6,7 +6,7 @@
  * The only safepoints are lull_safepoint, lull_alloc, lull_weak_new, lull_ephemeron_new, attaching,
  * detaching, the native transitions and blocking calls, lull_wait, lull_collect*, lull_disable,
  * lull_trim, lull_finalizers_run, lull_finalizers_drain, and the weak tables' *_new, *_put and *_add.
- * Each keeps its object arguments alive.
+ * So are lull_events_flush and the walks of inspect.h. Each keeps its object arguments alive.
  *
  * Structs may gain fields and enums values; zero is always the default; an unknown flag is
  * LULL_INVALID. The soname changes when a public layout or an inline path does. */

@@ -72,9 +72,10 @@ LULL_INLINE void lull_store(lull_thread *self, void *holder, void *slot, const v
         __typeof__(&*(object)) lull_object_ = (object);                    \
         lull_store(self, lull_object_, &lull_object_->field, lull_value_); \
     } while (0)
-LULL_INLINE void *lull_load(const void *slot) {
-    return (void *)__atomic_load_n((const lull_slot *)slot, __ATOMIC_ACQUIRE);
+LULL_INLINE uintptr_t lull_load_word(const void *slot) {
+    return __atomic_load_n((const lull_slot *)slot, __ATOMIC_ACQUIRE);
 }
+LULL_INLINE void *lull_load(const void *slot) { return (void *)lull_load_word(slot); }
 void *lull_exchange(lull_thread *self, void *holder, void *slot, const void *value);
 bool lull_compare_exchange(lull_thread *self, void *holder, void *slot, const void *expected, const void *value);
 void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_slot, size_t count); /* may overlap */
