@@ -8,6 +8,7 @@ enum {
     SHARDS = 1 << LULL_FINALIZER_SHARD_BITS,
     LEAST_BUCKET_BITS = 3,
     RECORDS_PER_LOCK = 64,
+    BUCKETS_PER_STEP = 16,
     RECORD_BYTES = sizeof(lull_finalizer_record) + 2 * sizeof(void *), // with malloc's word and a bucket
 };
 
@@ -31,7 +32,8 @@ void lull_finalizer_table_destroy(lull_finalizer_table *table) {
     for (lull_finalizer_shard *shard = table->shards; shard < table->shards + SHARDS; shard++) {
         lull_finalizer_list_discard(&shard->young);
         lull_finalizer_list_discard(&shard->old);
-        free(shard->buckets);
+        free(shard->buckets.heads);
+        free(shard->former.heads);
     }
     lull_handles_destroy(&table->kept);
 }
@@ -43,8 +45,14 @@ static lull_finalizer_shard *lock_shard(lull_finalizer_table *table, size_t obje
     return shard;
 }
 
+static size_t index_in(const lull_finalizer_buckets *buckets, size_t object) {
+    return lull_object_hash(object) >> (64 - buckets->bits);
+}
+
 static struct cds_hlist_head *bucket_for(const lull_finalizer_shard *shard, size_t object) {
-    return &shard->buckets[lull_object_hash(object) >> (64 - shard->bucket_bits)];
+    bool waits = shard->former.heads && index_in(&shard->former, object) >= shard->moved;
+    const lull_finalizer_buckets *buckets = waits ? &shard->former : &shard->buckets;
+    return &buckets->heads[index_in(buckets, object)];
 }
 
 static lull_finalizer_record *record_of(struct cds_hlist_node *node) {
@@ -52,24 +60,31 @@ static lull_finalizer_record *record_of(struct cds_hlist_node *node) {
 }
 
 // Keeps the old buckets if there is no memory for new ones.
-static void rehash(lull_finalizer_shard *shard, unsigned bits) {
-    struct cds_hlist_head *old = shard->buckets, *buckets = calloc((size_t)1 << bits, sizeof *buckets);
-    if (!buckets) return;
-    size_t old_count = old ? (size_t)1 << shard->bucket_bits : 0;
-    shard->buckets = buckets;
-    shard->bucket_bits = bits;
-    for (size_t i = 0; i < old_count; i++) {
-        for (struct cds_hlist_node *node = old[i].next, *next; node; node = next) {
+static void begin_resize(lull_finalizer_shard *shard) {
+    unsigned bits = 64 - (unsigned)__builtin_clzl(shard->count | 1 << (LEAST_BUCKET_BITS - 1));
+    if (bits <= shard->buckets.bits && bits + 2 >= shard->buckets.bits) return;
+    struct cds_hlist_head *heads = calloc((size_t)1 << bits, sizeof *heads);
+    if (!heads) return;
+    shard->former = shard->buckets;
+    shard->buckets = (lull_finalizer_buckets){heads, bits};
+    shard->moved = 0;
+}
+
+// One step towards buckets that suit the count. True if there are more to take.
+static bool fit_buckets(lull_finalizer_shard *shard) {
+    lull_finalizer_buckets *former = &shard->former;
+    if (!former->heads) begin_resize(shard);
+    for (int i = 0; i < BUCKETS_PER_STEP && former->heads; i++) {
+        for (struct cds_hlist_node *node = former->heads[shard->moved++].next, *next; node; node = next) {
             next = node->next;
             cds_hlist_add_head(node, bucket_for(shard, record_of(node)->object));
         }
+        if (shard->moved >> former->bits) {
+            free(former->heads);
+            former->heads = NULL;
+        }
     }
-    free(old);
-}
-
-static void fit_buckets(lull_finalizer_shard *shard) {
-    unsigned bits = 64 - (unsigned)__builtin_clzl(shard->count | 1 << (LEAST_BUCKET_BITS - 1));
-    if (bits > shard->bucket_bits || bits + 2 < shard->bucket_bits) rehash(shard, bits);
+    return former->heads;
 }
 
 static void unregister(lull_finalizer_shard *shard, lull_finalizer_record *record, struct cds_list_head *to) {
@@ -101,7 +116,7 @@ static bool insert(lull_finalizer_table *table, lull_finalizer_record *record) {
         atomic_store_explicit(&table->used, true, memory_order_relaxed);
     lull_finalizer_shard *shard = lock_shard(table, record->object);
     fit_buckets(shard);
-    bool inserted = shard->buckets;
+    bool inserted = shard->buckets.heads;
     if (inserted) {
         cds_hlist_add_head(&record->same_hash, bucket_for(shard, record->object));
         cds_list_add_tail(&record->link, &shard->young);
@@ -147,6 +162,11 @@ size_t lull_finalizer_table_cancel(lull_finalizer_table *table, lull_handle_cach
     return count;
 }
 
+static void let_others_in(lull_finalizer_shard *shard) {
+    pthread_mutex_unlock(&shard->lock);
+    pthread_mutex_lock(&shard->lock);
+}
+
 static void choose_in_shard(const lull_core *core, lull_finalizer_shard *shard, struct cds_list_head *dead) {
     CDS_LIST_HEAD(unseen); // guarded by the shard's lock too, since a cancel may unlink from it
     pthread_mutex_lock(&shard->lock);
@@ -161,11 +181,9 @@ static void choose_in_shard(const lull_core *core, lull_finalizer_shard *shard, 
             cds_list_del(&record->link);
             cds_list_add_tail(&record->link, lull_is_newborn(core, record->object) ? &shard->young : &shard->old);
         }
-        if (seen % RECORDS_PER_LOCK) continue;
-        pthread_mutex_unlock(&shard->lock);
-        pthread_mutex_lock(&shard->lock);
+        if (seen % RECORDS_PER_LOCK == 0) let_others_in(shard);
     }
-    if (shard->buckets) fit_buckets(shard);
+    while (shard->buckets.heads && fit_buckets(shard)) let_others_in(shard);
     pthread_mutex_unlock(&shard->lock);
 }
 

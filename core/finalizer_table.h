@@ -26,9 +26,16 @@ typedef struct {
 enum { LULL_FINALIZER_SHARD_BITS = 6 };
 
 typedef struct {
-    LULL_OWN_LINE pthread_mutex_t lock;
-    struct cds_hlist_head *buckets; // guard for all: lock
-    unsigned bucket_bits;
+    struct cds_hlist_head *heads; // NULL if there are none
+    unsigned bits;
+} lull_finalizer_buckets;
+
+typedef struct {
+    LULL_OWN_LINE pthread_mutex_t lock; // guards the rest
+    // A resize moves a few buckets at a time, so that no registration holds up a stop. Those of the former
+    // ones below moved are empty.
+    lull_finalizer_buckets buckets, former;
+    size_t moved;
     size_t count;
     struct cds_list_head young, old; // young: not yet seen with a marked object
 } lull_finalizer_shard;
