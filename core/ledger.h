@@ -58,6 +58,10 @@ static inline bool lull_ledger_charge_record(lull_ledger *ledger, int64_t bytes)
     return lull_ledger_charge_within(ledger, bytes, lull_add_saturating(limit_bytes, limit_bytes / 16));
 }
 
+static inline bool lull_ledger_is_overdrawn(const lull_ledger *ledger) {
+    return lull_counter(&ledger->footprint_bytes) > lull_counter(&ledger->limit_bytes);
+}
+
 static inline void lull_ledger_refund(lull_ledger *ledger, int64_t bytes) {
     lull_counter_add(&ledger->footprint_bytes, -bytes);
 }

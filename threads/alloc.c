@@ -99,7 +99,7 @@ static bool collect_for_limit(lull_thread *self) {
     return worthwhile;
 }
 
-// It tries again only if other threads may have taken the room.
+// It tries again only if other threads may have taken the room, or finalizers have let go of objects.
 static void *take_at_limit(lull_thread *self, const request *wanted) {
     lull_heap *heap = self->heap;
     lull_ledger *ledger = &heap->core.ledger;
@@ -109,10 +109,17 @@ static void *take_at_limit(lull_thread *self, const request *wanted) {
     for (int attempt = 0; !object && attempt < LIMIT_ATTEMPTS; attempt++) {
         lull_allocator_retire(&self->allocator);
         int64_t allocated_bytes = lull_counter(&ledger->allocated_bytes);
+        int64_t finalized = lull_counter(&heap->finalizers.run_count);
         if (!collect_for_limit(self)) break;
+        if (!self->overdrew) object = take(self, wanted);
+        if (object) break;
+        lull_finalizers_await_room(self);
         object = take(self, wanted);
-        if (lull_counter(&ledger->allocated_bytes) == allocated_bytes) break;
+        if (lull_counter(&ledger->allocated_bytes) == allocated_bytes &&
+            lull_counter(&heap->finalizers.run_count) == finalized)
+            break;
     }
+    self->overdrew = false;
     self->allocator.has_waited = false;
     lull_counter_add(&ledger->promised_bytes, -wanted->bytes);
     if (object) return object;
@@ -153,7 +160,8 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
     if (large) wanted.bytes = (int64_t)size;
     if (heap->stress && !--self->allocations_until_stress) start_stress_cycle(self);
     pay_dues(self, large ? wanted.bytes : 0);
-    void *object = take(self, &wanted);
+    if (self->overdrew) self->overdrew = lull_ledger_is_overdrawn(&heap->core.ledger);
+    void *object = self->overdrew ? NULL : take(self, &wanted);
     return object ? object : take_at_limit(self, &wanted);
 }
 

@@ -6,6 +6,9 @@
 #include "threads/heap.h"
 #include "threads/service.h"
 
+// How long one finalizer may keep an allocation at the hard limit waiting. It may need a lock of that thread's.
+#define PATIENCE_NS LULL_SECOND
+
 enum { KNOWN_FLAGS = LULL_FINALIZE_ANY_THREAD | LULL_FINALIZE_WITH_OBJECT | LULL_FINALIZE_TRACE_DATA };
 
 lull_result lull_finalizer_add(lull_thread *self, void *object, lull_finalizer fn, void *data, unsigned flags) {
@@ -19,8 +22,11 @@ lull_result lull_finalizer_add(lull_thread *self, void *object, lull_finalizer f
     size_t offset = lull_space_resolve(&self->heap->core.space, (uintptr_t)object);
     if (offset == LULL_NO_OBJECT)
         return lull_fail(LULL_INVALID, "finalizer object %p is not an object of this heap", object);
-    return lull_finalizer_table_add(&self->heap->finalizer_table, &self->kept_handles, &self->barrier,
-                                    &(lull_finalizer_record){.object = offset, .fn = fn, .data = data, .flags = flags});
+    lull_result result =
+        lull_finalizer_table_add(&self->heap->finalizer_table, &self->kept_handles, &self->barrier,
+                                 &(lull_finalizer_record){.object = offset, .fn = fn, .data = data, .flags = flags});
+    lull_thread_note_overdraft(self);
+    return result;
 }
 
 size_t lull_finalizer_cancel(lull_thread *self, void *object) {
@@ -137,13 +143,44 @@ void lull_finalizers_await(lull_finalizers *finalizers, uint64_t epoch) {
     pthread_mutex_unlock(&finalizers->lock);
 }
 
+typedef struct {
+    lull_finalizers *finalizers;
+    uint64_t epoch;
+} room_wait;
+
+static void *await_room(void *data) {
+    const room_wait *wait = data;
+    lull_finalizers *finalizers = wait->finalizers;
+    pthread_mutex_lock(&finalizers->lock);
+    int64_t seen = -1, deadline_ns = 0;
+    while (finalizers->finalized_epoch < wait->epoch) {
+        int64_t run_count = lull_counter(&finalizers->run_count), now_ns = lull_now_ns();
+        if (run_count != seen) deadline_ns = now_ns + PATIENCE_NS;
+        seen = run_count;
+        if (now_ns >= deadline_ns) finalizers->stalled_at_count = run_count;
+        if (finalizers->stalled_at_count == run_count) break;
+        lull_cond_wait_until(&finalizers->progress, &finalizers->lock, deadline_ns);
+    }
+    pthread_mutex_unlock(&finalizers->lock);
+    return NULL;
+}
+
+void lull_finalizers_await_room(lull_thread *self) {
+    if (self->is_service) return;
+    lull_heap *heap = self->heap;
+    pthread_mutex_lock(&heap->lock);
+    room_wait wait = {&heap->finalizers, heap->control.epochs.finished};
+    pthread_mutex_unlock(&heap->lock);
+    lull_call_native(self, await_room, &wait);
+}
+
 void lull_finalizers_init(lull_finalizers *finalizers) {
-    *finalizers = (lull_finalizers){.lock = LULL_MUTEX, .timer_fd = -1};
+    *finalizers = (lull_finalizers){.lock = LULL_MUTEX, .stalled_at_count = -1, .timer_fd = -1};
     CDS_INIT_LIST_HEAD(&finalizers->dropped);
     CDS_INIT_LIST_HEAD(&finalizers->background);
     CDS_INIT_LIST_HEAD(&finalizers->main);
     pthread_cond_init(&finalizers->background_work, NULL);
-    pthread_cond_init(&finalizers->progress, NULL);
+    lull_cond_init(&finalizers->progress);
 }
 
 void lull_finalizers_close(lull_heap *heap) {

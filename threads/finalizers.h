@@ -16,6 +16,7 @@ typedef struct {
     pthread_cond_t background_work, progress;
     uint64_t handed_epoch, finalized_epoch; // the last that was queued, and whose background ones have run
     int64_t finalized_ns;
+    int64_t stalled_at_count; // run_count when a wait for room last gave up, or -1
 
     struct cds_list_head main;
     lull_thread *designated;
@@ -36,6 +37,9 @@ void lull_finalizers_destroy(lull_finalizers *finalizers);
 void lull_finalizers_hand_over(lull_heap *heap, uint64_t epoch, struct cds_list_head *dead);
 // Until that cycle's background finalizers have run. The caller is native.
 void lull_finalizers_await(lull_finalizers *finalizers, uint64_t epoch);
+// For an allocation at the hard limit: waits for the finished cycles' background finalizers, which free their
+// records and let go of their objects, unless one of them is stuck.
+void lull_finalizers_await_room(lull_thread *self);
 void lull_finalizers_wake_background(lull_heap *heap); // needs the lock
 // Runs and frees every record of a list that the caller owns, polling after each.
 size_t lull_finalizers_run_list(lull_thread *self, struct cds_list_head *records);

@@ -13,6 +13,7 @@ lull_handle *lull_handle_new(lull_thread *self, void *object) {
     lull_check_caller(self, __func__);
     lull_handle *handle = lull_handles_take(&self->handles, &self->barrier, (uintptr_t)object);
     if (!handle) lull_fail(LULL_NO_MEMORY, "no memory for a handle, from the system or under heap_limit_bytes");
+    lull_thread_note_overdraft(self);
     return handle;
 }
 

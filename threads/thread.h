@@ -18,6 +18,7 @@ struct lull_thread {
     bool checked;    // verify=on; fixed
     bool is_service; // fixed
     bool designated, finalizing;
+    bool overdrew;        // a record of its own passed the hard limit, so its next allocation collects
     _Atomic bool exiting; // its roots are gone; relaxed: read by its duty, after the next transition
     int64_t report_at_bytes, paid_at_bytes, assisted_at_bytes, allocations_until_stress;
     lull_allocator allocator;
@@ -42,6 +43,13 @@ void lull_check_state(const lull_thread *self, const char *call, bool native);
 // What every call that takes a lull_thread starts with.
 static inline void lull_check_caller(const lull_thread *self, const char *call) {
     if (LULL_RARELY(self->checked || lull_member_is_native(&self->member))) lull_check_state(self, call, false);
+}
+
+// After making a handle or a finalizer. With no runs, the next allocation takes the slow path.
+static inline void lull_thread_note_overdraft(lull_thread *self) {
+    if (self->overdrew || !lull_ledger_is_overdrawn(&self->allocator.core->ledger)) return;
+    self->overdrew = true;
+    lull_allocator_retire(&self->allocator);
 }
 
 // While the thread is at rest; see lull_stack_roots_visit.
