@@ -1,0 +1,2 @@
+PACKAGES += libuv1-dev
+$(BUILD)/tests/finalizers: LDLIBS += -luv
