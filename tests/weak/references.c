@@ -161,7 +161,7 @@ PRECISE_TEST(ephemeron, random_graphs_match_the_definition, "verify=on") {
     }
 }
 
-enum { SHARED = 256, HELD = 32 };
+enum { SHARED = 1024, HELD = 32 };
 
 typedef struct {
     lull_heap *heap;
@@ -176,6 +176,7 @@ static void revive_at_random(lull_thread *self, size_t thread, void *data) {
     ROOTS(self, node *, held, HELD);
     uint64_t random = random_seed() + thread;
     for (size_t step = 0; keeps_going(shared->heap, step); step++, lull_safepoint(self)) {
+        if (step % 1000 == 999) lull_collect(self); // or the reads could revive every key in every cycle
         node **own = &held[step % HELD];
         CHECK(!*own || list_intact(*own, (*own)->id + 1));
         size_t i = random_below(&random, SHARED);
