@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "core/pages.h"
+#include "core/space.h"
+
+enum { PREFETCH_BUCKETS = 16 };
 
 static size_t buckets_bytes(unsigned bits) { return sizeof(lull_ephemeron *) << bits; }
 
@@ -31,11 +34,13 @@ static void insert(lull_waiting_keys *table, lull_ephemeron *ephemeron) {
 static void grow(lull_waiting_keys *table) {
     lull_ephemeron **old = table->buckets;
     unsigned old_bits = table->bucket_bits, bits = 65 - (unsigned)__builtin_clzl(table->count);
-    lull_ephemeron **buckets = lull_pages_map(buckets_bytes(bits), 1);
+    lull_ephemeron **buckets = lull_pages_map(buckets_bytes(bits), LULL_HUGE_PAGE_BYTES);
     if (!buckets) return;
+    lull_pages_prefer_huge(buckets, buckets_bytes(bits), true); // it is read at random
     table->buckets = buckets;
     table->bucket_bits = bits;
     for (size_t i = 0; i < (size_t)1 << old_bits; i++) {
+        __builtin_prefetch(old[(i + PREFETCH_BUCKETS) % ((size_t)1 << old_bits)]);
         for (lull_ephemeron *each = old[i], *next; each; each = next) {
             next = lull_ephemeron_next(each);
             insert(table, each);
