@@ -34,8 +34,8 @@ else ifeq ($(VARIANT),asan)
   SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 else ifeq ($(VARIANT),debug)
   VARIANT_CFLAGS := -Og -DLULL_DEBUG
-else ifneq ($(filter-out arm64,$(VARIANT)),)
-  $(error VARIANT=$(VARIANT) is unknown: use tsan, asan, debug or arm64, or leave it out)
+else ifneq ($(filter-out arm64 coverage,$(VARIANT)),)
+  $(error VARIANT=$(VARIANT) is unknown: use tsan, asan, debug, coverage or arm64, or leave it out)
 endif
 
 LANGUAGE := -std=gnu11 -pthread -Iinclude -I. -D_GNU_SOURCE
@@ -124,6 +124,6 @@ clean: ## remove build/
 help: ## list the targets
 	@sed -n 's/^\([a-z][a-z0-9_-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | \
 	  awk -F'\t' '{ printf "  make %-16s %s\n", $$1, $$2 }'
-	@echo 'VARIANT=tsan, asan, debug or arm64 builds in build/VARIANT/.'
+	@echo 'VARIANT=tsan, asan, debug, coverage or arm64 builds in build/VARIANT/.'
 
 -include $(if $(wildcard $(BUILD)/obj),$(shell find $(BUILD)/obj -name '*.d'))

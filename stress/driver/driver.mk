@@ -9,3 +9,16 @@ $(BUILD)/lull-stress: $(DRIVER_MAIN) $(DRIVER) $(LIBRARY)
 	@$(LINK)
 
 $(BUILD)/lull-stress-delayed: $(DRIVER_MAIN) $(DRIVER)
+
+CHECKS += stress faults
+.PHONY: stress stress-programs soak
+
+stress-programs:
+	@$(MAKE) $(JOBS) VARIANT= build/lull-stress build/lull-stress-delayed
+	@$(MAKE) $(JOBS) VARIANT=tsan build/tsan/lull-stress
+
+stress: stress-programs ## run a short seeded stress: plain, delayed, verified and under ThreadSanitizer
+	@stress/driver/soak 40 $(or $(SEED),1)
+
+soak: stress-programs ## the same for DURATION, by default 30min, with a SEED from the clock unless one is given
+	@stress/driver/soak $(call quote,$(or $(DURATION),30min)) $(SEED)
