@@ -2,7 +2,7 @@
 
 PACKAGES += libjansson-dev systemtap-sdt-dev
 TOOLS += $(BUILD)/lull-lab
-.PHONY: study study-chart install-lab
+.PHONY: study study-chart
 
 LAB_OBJECTS := $(call objects,$(filter-out %/main.c,$(wildcard stress/lab/*.c)))
 $(BUILD)/lull-lab $(BUILD)/tests/lab: private LDLIBS += -ljansson
@@ -19,9 +19,3 @@ study: ## compare the four collectors' request latency, in about a minute; STUDY
 
 study-chart: study ## run the study and redraw docs/latency.svg
 	cp $(BUILD)/study/latency.svg docs/latency.svg
-
-PREFIX ?= /usr/local
-
-install-lab: $(BUILD)/lull-lab ## install lull-lab and its manual page under DESTDIR and PREFIX
-	install -D -m 755 $< $(call quote,$(DESTDIR)$(PREFIX)/bin/lull-lab)
-	install -D -m 644 stress/lab/lull-lab.1 $(call quote,$(DESTDIR)$(PREFIX)/share/man/man1/lull-lab.1)
