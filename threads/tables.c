@@ -95,10 +95,11 @@ static void grow_and_unlock(lull_thread *self, const table_call *call, lull_tabl
 }
 
 static lull_result find_or_insert(lull_thread *self, table_call *call) {
-    if (find(self, call)) return LULL_OK;
     lull_frame frame;
     lull_frame_push(self, &frame, call, CALL_ROOTS);
-    lull_table_entry *entry = new_entry(self, call);
+    lull_safepoint(self); // a loop of hits allocates nothing, and must still poll
+    bool found = find(self, call);
+    lull_table_entry *entry = found ? NULL : new_entry(self, call);
     LULL_DELICATE("entry made");
     if (entry) {
         lull_table_place place;
@@ -109,7 +110,7 @@ static lull_result find_or_insert(lull_thread *self, table_call *call) {
         grow_and_unlock(self, call, place);
     }
     lull_frame_pop(self, &frame);
-    return entry ? LULL_OK : LULL_NO_MEMORY;
+    return found || entry ? LULL_OK : LULL_NO_MEMORY;
 }
 
 static lull_table *checked_table(lull_thread *self, void *table, const char *name) {

@@ -52,7 +52,7 @@ static void drop(bench *state, const subject *what, size_t first, size_t end) {
 static void churn(bench *state, const subject *what) {
     size_t first = state->count, end = first + YOUNG_ENTRIES;
     make_keys(state, first, end);
-    for (size_t i = first; i < end; i++) what->add(state, i);
+    for (size_t i = first; i < end; i++, lull_safepoint(state->self)) what->add(state, i);
     drop(state, what, first, end);
 }
 
