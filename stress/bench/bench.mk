@@ -2,11 +2,12 @@
 
 BENCH := $(BUILD)/stress/bench
 PACKAGES += libgc-dev
-TOOLS += $(BENCH)/compare $(BENCH)/lull $(BENCH)/floor
+TOOLS += $(BENCH)/compare $(BENCH)/lull $(BENCH)/floor $(BENCH)/scaling
 CHECKS += bench-check
-.PHONY: bench bench-check
+.PHONY: bench bench-scaling bench-all bench-check
 
 RUNS ?= 3
+SIZES ?= 10M,100M,1G,4G
 FLAGS.stress/bench/on_boehm.c := -DUSE_BOEHM
 FLAGS.stress/bench/on_none.c := -DUSE_NONE
 FLAGS.stress/bench/floors.c := -DUSE_NONE
@@ -22,6 +23,8 @@ $(BENCH)/compare: $(call bench_objects,compare catalogue measure) $(BENCH_SHARED
 	@$(LINK)
 $(BENCH)/lull: $(call bench_objects,main yardstick shapes on_lull) $(LIBRARY)
 	@$(LINK)
+$(BENCH)/scaling: $(call objects,$(wildcard stress/bench/scaling/*.c) stress/bench/on_lull.c) $(BENCH_SHARED)
+	@$(LINK)
 $(BENCH)/boehm: $(BENCH_PEER_INPUTS) stress/bench/shapes.c stress/bench/on_boehm.c
 	$(BENCH_PEER) -DUSE_BOEHM $(shell pkg-config --cflags --libs bdw-gc)
 $(BENCH)/floor: $(BENCH_PEER_INPUTS) stress/bench/floors.c stress/bench/on_none.c
@@ -35,5 +38,18 @@ bench: ## compare Lull with Boehm, Go and the JVM; narrow it with RUNS=1 ON=lull
 	@$(MAKE) -s $(JOBS) $(addprefix $(BENCH)/,compare lull floor $(BENCH_PEERS_FOUND))
 	@$(BENCH)/compare $(BENCH) '$(BENCH_PEERS_FOUND)' $(call quote,$(RUNS)) $(call quote,$(ON)) $(call quote,$(WORKLOADS))
 
+bench-scaling: ## measure Lull as heap and threads grow; narrow it with PARTS=heap,threads,young,phases,idle SIZES=10M,1G
+	@$(MAKE) -s $(JOBS) $(BENCH)/scaling
+	@$(BENCH)/scaling $(call quote,$(PARTS)) $(call quote,$(SIZES))
+
+# Every bench-NAME target of any fragment.
+BENCH_OTHERS = $(filter-out bench-all bench-check, \
+  $(sort $(shell sed -n 's/^\(bench-[a-z-]*\):.*/\1/p' $(filter %.mk,$(MAKEFILE_LIST)))))
+
+# One at a time, even under -j, or they would measure each other.
+bench-all: ## run every benchmark
+	@for target in bench $(BENCH_OTHERS); do $(MAKE) $$target || exit; done
+
 bench-check: ## build the C benchmarks and check the checksums of the short ones on Lull
+	@$(MAKE) $(JOBS) $(BENCH)/scaling
 	@$(MAKE) bench BENCH_PEERS_FOUND=boehm RUNS=1 ON=lull WORKLOADS=strings,survival,lists,mutation,barrier,tagged

@@ -48,6 +48,7 @@ __attribute__((unused)) static int64_t tree_size(const tree *node) {
 }
 
 enum { ENTRY_DEPTH = 4, ENTRY_NODES = (2 << ENTRY_DEPTH) - 1 };
+enum { SCRATCH_DEPTH = 7, REQUEST_NODES = (2 << SCRATCH_DEPTH) - 1 + ENTRY_NODES };
 
 // A server's live data: a small tree for each entry.
 static inline tree **table_new(mutator *m, size_t entries) {
@@ -56,10 +57,10 @@ static inline tree **table_new(mutator *m, size_t entries) {
     return table;
 }
 
-// One request: it makes 4 KiB of garbage, reads an entry and replaces it.
+// One request: it makes 4 KiB of garbage, reads an entry and replaces it. Returns the REQUEST_NODES it read.
 static inline int64_t table_serve(mutator *m, tree **table, size_t entries, uint64_t *random) {
     tree **slot = &table[next_random(random) % entries];
-    int64_t sum = tree_size(tree_new(m, 7)) + tree_size(*slot);
+    int64_t sum = tree_size(tree_new(m, SCRATCH_DEPTH)) + tree_size(*slot);
     gc_store(m, table, slot, tree_new(m, ENTRY_DEPTH));
     return sum;
 }
