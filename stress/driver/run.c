@@ -68,7 +68,7 @@ static void ask_for_cycles(mutator *main, int64_t until_ns) {
 
 static void run_round(mutator *main, unsigned threads, int64_t until_ns) {
     pthread_t started[MOST_THREADS];
-    run.tempo = below(main, TEMPOS);
+    run.tempo = (unsigned)below(main, TEMPOS);
     scenarios_notify(main, ROUND_BEGINS);
     atomic_store_explicit(&run.round_over, false, memory_order_relaxed);
     for (unsigned i = 0; i < threads; i++) started[i] = mutator_start(main, NULL, (value){0});

@@ -144,7 +144,7 @@ static void settle(lull_thread *self, record *table) {
         }
     }
     size_t has = is_map ? lull_weak_map_count(self, table->object) : lull_intern_set_count(self, table->object);
-    REQUIRE(has == live, "after a quiet full cycle, a %s has %zu entries, not %u", table->shape->name, has, live);
+    REQUIRE(has == live, "after a quiet full cycle, the %s has %zu entries, not %u", table->shape->name, has, live);
     table->inner_objects = OBJECTS_PER_ENTRY * live;
 }
 
