@@ -35,8 +35,11 @@ PRECISE_TEST(limit, a_slow_leak_fails_promptly, "verify=on heap_limit_bytes=1M")
     ROOTS(self, node *, list, 1);
     int64_t length = fill(self, type, list, 9);
     cr_assert(length * NODE_BYTES > 768 * KIB && list_intact(list[0], (size_t)length), "%jd nodes", (intmax_t)length);
-    // Each cycle frees nine tenths of the room that was left. Going on to the last cell takes about 90.
-    cr_assert_lt(stats_of(heap).full_runs, 70, "%ju cycles", (uintmax_t)stats_of(heap).full_runs);
+    // A cycle at the limit frees nine tenths of the room that was left: 37 of them until it gives up, where going
+    // on to the last cell takes about 100. How many start early depends on timing; at half the room, 53 at most.
+    lull_stats stats = stats_of(heap);
+    cr_assert(stats.runs_by_cause[LULL_BY_LIMIT] < 45 && stats.full_runs < 100, "%ju cycles, %ju at the limit",
+              (uintmax_t)stats.full_runs, (uintmax_t)stats.runs_by_cause[LULL_BY_LIMIT]);
     list[0] = NULL;
     litter(self, type, 2 * MIB / NODE_BYTES);
 }
