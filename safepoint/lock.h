@@ -34,7 +34,10 @@ static inline void lull_cond_wait_uncancelled(pthread_cond_t *cond, pthread_mute
 
 static inline void lull_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t deadline_ns) {
     struct timespec deadline = lull_timespec(deadline_ns);
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before); // as above
     pthread_cond_timedwait(cond, mutex, &deadline);
+    pthread_setcancelstate(before, &before);
 }
 
 // Sleeps while the 32-bit word holds expected. It may return early, and orders nothing.
