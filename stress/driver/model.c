@@ -44,7 +44,7 @@ void check_alive(const record *object) {
     if (!object) return;
     check_intact(object);
     const char *death = atomic_load_explicit(&object->death, memory_order_relaxed);
-    REQUIRE(!death, "a %s at %p is reachable, but %s", object->shape->name, object->object, death);
+    REQUIRE(!death, "the %s at %p is reachable, but %s", object->shape->name, object->object, death);
 }
 
 void note_death(record *object, const char *evidence) {
@@ -54,7 +54,7 @@ void note_death(record *object, const char *evidence) {
 void check_contents(lull_thread *self, record *object) {
     check_intact(object);
     for (size_t i = 0; i < object->payload_words; i++)
-        REQUIRE(object->payload[i] == payload_word(object, i), "word %zu of the payload of a %s at %p was changed", i,
+        REQUIRE(object->payload[i] == payload_word(object, i), "word %zu of the payload of the %s at %p was changed", i,
                 object->shape->name, object->object);
     pthread_mutex_lock(&object->lock);
     for (size_t i = 0; i < object->count; i++) slot_read(self, object, i);
@@ -65,7 +65,7 @@ value slot_read(lull_thread *self, const record *holder, size_t index) {
     const shape *kind = holder->shape;
     uintptr_t word = kind->load ? kind->load(self, holder, index) : (uintptr_t)lull_load(&holder->slots[index]);
     value expected = holder->edges[index];
-    REQUIRE(word == expected.word, "slot %zu of a %s at %p holds %#" PRIxPTR ", not %#" PRIxPTR, index, kind->name,
+    REQUIRE(word == expected.word, "slot %zu of the %s at %p holds %#" PRIxPTR ", not %#" PRIxPTR, index, kind->name,
             holder->object, word, expected.word);
     check_intact(expected.target);
     return expected;

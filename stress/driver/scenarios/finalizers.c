@@ -10,7 +10,7 @@ static lull_type note_type;
 
 static void finalize(lull_thread *self, record *dead, unsigned which) {
     pthread_mutex_lock(&dead->lock);
-    REQUIRE(dead->finalizers_due & which, "a finalizer of a %s at %p ran twice, or after it was cancelled",
+    REQUIRE(dead->finalizers_due & which, "a finalizer of the %s at %p ran twice, or after it was cancelled",
             dead->shape->name, dead->object);
     dead->finalizers_due &= ~which;
     dead->note_objects -= which == WITH_DATA;
