@@ -106,6 +106,12 @@ typedef struct {
     environment *env;
 } registers;
 
+static const code *pop_frame(interp *t, registers *r) {
+    const code *caller = untag(pop(t));
+    r->env = untag(pop(t));
+    return caller->next;
+}
+
 // Returns the instruction to run next.
 static inline const code *call(interp *t, registers *r, const code *pc, size_t count) {
     // GC: every loop in Scheme is a call, so polling here bounds the time to a safepoint. The main thread also
@@ -156,7 +162,7 @@ static void assign(interp *t, const registers *r, const code *pc) {
 // Returns `first` to the frame on top of the stack, and runs until OP_HALT, which pushes the result.
 static void execute(interp *t, value first) {
     registers r = {.accumulator = first};
-    for (const code *pc = runtime.roots.finish, *next;; pc = next) {
+    for (const code *pc = pop_frame(t, &r), *next;; pc = next) {
         t->roots.pc = pc;
         next = pc->next;
         switch (pc->op) {
@@ -189,8 +195,7 @@ static void execute(interp *t, value first) {
             break;
         case OP_RETURN:
             lull_safepoint(t->gc); // GC: a deep recursion can unwind for long with no call
-            next = ((code *)untag(pop(t)))->next;
-            r.env = untag(pop(t));
+            next = pop_frame(t, &r);
             break;
         case OP_GUARD:
             push_frame(t, r.env, pc);
