@@ -7,7 +7,7 @@ LIBDIR ?= lib
 INSTALLER = DESTDIR=$(call quote,$(DESTDIR)) PREFIX=$(call quote,$(PREFIX)) LIBDIR=$(call quote,$(LIBDIR)) \
   BUILD=$(BUILD) VERSION=$(VERSION) SONAME=$(SONAME) DESCRIPTION='$(DESCRIPTION)' LIBRARY_LIBS='$(LIBRARY_LIBS)' \
   SANITIZE='$(SANITIZE)' include/package/install
-DISTRIBUTED := $(wildcard .ci .clang-format .clang-tidy .gitignore LICENSE Makefile README.md) \
+DISTRIBUTED := .ci .clang-format .clang-tidy .gitignore LICENSE Makefile README.md \
   core docs examples include safepoint stats stress tests threads
 
 installable: ## build all that `make install` copies, so that `sudo make install` compiles nothing
