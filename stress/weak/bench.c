@@ -1,9 +1,11 @@
 // What weak references, weak tables, handles and finalizers cost as their number grows. docs/weak.md explains
 // the columns.
 #include <stdlib.h>
+#include <string.h>
 
 #include "stats/clock.h"
 #include "stress/weak/subjects.h"
+#include "threads/quantity.h"
 
 enum {
     CYCLES = 9,
@@ -134,9 +136,27 @@ static void measure(const subject *what, size_t count) {
     require(lull_heap_destroy(state.heap) == LULL_OK);
 }
 
-int main(void) {
+static int usage(void) {
+    fputs("usage: bench-weak [ROW COUNT], such as: bench-weak 'weak map' 20000\n", stderr);
+    return 2;
+}
+
+static int measure_one(const char *name, const char *count_text) {
+    int64_t count;
+    require(lull_parse_count("COUNT", count_text, &count) == LULL_OK);
+    for (size_t i = 0; i < subject_count && count > 0; i++) {
+        if (strcmp(subjects[i].name, name) != 0) continue;
+        measure(&subjects[i], (size_t)count);
+        return 0;
+    }
+    return usage();
+}
+
+int main(int argc, char **argv) {
+    if (argc != 1 && argc != 3) return usage();
     printf("%-18s %8s %7s %6s %9s %8s %9s %8s %8s\n", "", "count", "add ns", "bytes", "young us", "full ms", "pause us",
            "most us", "drop ms");
+    if (argc == 3) return measure_one(argv[1], argv[2]);
     for (size_t i = 0; i < subject_count; i++)
         for (size_t count = 100000; count <= 1000000; count *= 10) measure(&subjects[i], count);
     return 0;
