@@ -11,7 +11,8 @@
 
 typedef struct {
     lull_space space;
-    bool generational, verify; // fixed at creation
+    bool generational, verify;      // fixed at creation
+    struct lull_verifier *verifier; // likewise; NULL unless verify, and if there was no memory for it
 
     // The latest cycle. Guard: written only inside the pause.
     lull_tags tags;

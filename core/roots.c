@@ -61,7 +61,10 @@ static void visit_words(void *tracer, const uintptr_t *words, size_t count) { lu
 void lull_stack_roots_visit(const lull_stack_roots *roots, const lull_frame *top_frame, lull_tracer *conservative,
                             lull_tracer *frames, lull_tracer *callback) {
     if (!roots->precise) lull_stack_scan(&roots->stack, visit_words, conservative);
-    for (const lull_frame *frame = top_frame; frame; frame = frame->below)
+    for (const lull_frame *frame = top_frame; frame; frame = frame->below) {
+        if (frame->count == LULL_FRAME_POPPED)
+            lull_fatal("frames popped out of order: the frame at %p was popped before one above it", (void *)frame);
         lull_trace_slots(frames, frame->slots, frame->count);
+    }
     if (roots->trace_roots) roots->trace_roots(roots->data, callback);
 }

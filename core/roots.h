@@ -20,6 +20,9 @@ lull_result lull_root_ranges_add(lull_root_ranges *roots, const void *slots, siz
 lull_result lull_root_ranges_remove(lull_root_ranges *roots, const void *slots);
 void lull_root_ranges_visit(lull_root_ranges *roots, lull_tracer *tracer);
 
+// The count of a frame that was popped from under others.
+#define LULL_FRAME_POPPED SIZE_MAX
+
 // One stack's roots. Guard: its thread while that is managed; whoever does its duty while it is at rest.
 typedef struct {
     bool precise; // the machine stack is not read

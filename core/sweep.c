@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/pages.h"
+#include "core/verifier.h"
 #include "safepoint/delicate.h"
 #include "safepoint/sanitizer.h"
 
@@ -53,6 +54,7 @@ static cell_counts sweep_cells(const lull_core *core, uint32_t index) {
         if (!(byte & tags.condemned)) continue;
         counts.swept++;
         if (verify) memset(core->space.base + offset, LULL_POISON, bytes);
+        if (core->verifier) lull_verifier_freed(core->verifier, offset);
         lull_asan_forbid(core->space.base + offset, bytes);
         __atomic_store_n(side, 0, __ATOMIC_RELEASE); // Release: pairs with cell_is_free.
     }

@@ -1,5 +1,6 @@
 #include "core/table.h"
 
+#include "core/verifier.h"
 #include "safepoint/delicate.h"
 
 enum {
@@ -41,7 +42,10 @@ size_t lull_table_count(lull_table *table) {
 }
 
 static void store(const lull_table_place *place, void *value) {
-    lull_barrier_record(place->barrier, place->holder, place->slot, lull_slot_read(place->slot), (uintptr_t)value);
+    lull_verifier *verifier = place->barrier->core->verifier;
+    uintptr_t old = lull_slot_read(place->slot);
+    if (verifier) lull_verifier_store(verifier, "lull_table", place->holder, place->slot, NULL, (uintptr_t)value);
+    lull_barrier_record(place->barrier, place->holder, place->slot, old, (uintptr_t)value);
     __atomic_store_n((lull_slot *)place->slot, (uintptr_t)value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
 }
 

@@ -162,7 +162,9 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
     pay_dues(self, large ? wanted.bytes : 0);
     if (self->overdrew) self->overdrew = lull_ledger_is_overdrawn(&heap->core.ledger);
     void *object = self->overdrew ? NULL : take(self, &wanted);
-    return object ? object : take_at_limit(self, &wanted);
+    if (!object) object = take_at_limit(self, &wanted);
+    if (object && self->verifier) lull_verifier_born(self->verifier, &self->newest, object);
+    return object;
 }
 
 void *lull_alloc_slow(lull_thread *self, lull_type type, size_t size) {

@@ -91,6 +91,7 @@ static lull_result attach_again(lull_thread *self, lull_thread **out) {
 static lull_result prepare(lull_thread *self, const lull_thread_options *options, const char *name) {
     lull_heap *heap = self->heap;
     self->checked = heap->core.verify;
+    self->verifier = heap->core.verifier;
     self->allocations_until_stress = heap->stress;
     self->allocator.core = &heap->core;
     self->handles.table = &heap->handles;

@@ -5,6 +5,7 @@
 #include "safepoint/delicate.h"
 #include "threads/heap.h"
 #include "threads/tracing.h"
+#include "threads/verify.h"
 
 typedef struct {
     lull_heap *heap;
@@ -41,6 +42,7 @@ static void flip(void *data) {
 static void join_cycle(lull_member *member) {
     lull_thread *thread = lull_thread_of(member);
     lull_collector *collector = &thread->heap->collector;
+    if (thread->verifier) lull_verifier_seal_newest(thread->verifier, &thread->newest);
     lull_allocator_retire(&thread->allocator);
     lull_barrier_flip(&thread->barrier);
     lull_root_tracer stack = lull_root_tracer_for(&thread->barrier.snapshot), callback = stack;
@@ -52,11 +54,11 @@ static void join_cycle(lull_member *member) {
 
 static void flush_log(lull_member *member) { lull_snapshot_flush(&lull_thread_of(member)->barrier.snapshot); }
 
-static void note_stop(cycle_state *cycle) {
+static void note_stop(cycle_state *cycle, unsigned pause) {
     const lull_stop_times *stop = &cycle->heap->world.stop;
-    cycle->info.pauses[0].request_ns = stop->request_ns;
-    cycle->info.pauses[0].start_ns = stop->start_ns;
-    cycle->info.pauses[0].end_ns = stop->end_ns;
+    cycle->info.pauses[pause].request_ns = stop->request_ns;
+    cycle->info.pauses[pause].start_ns = stop->start_ns;
+    cycle->info.pauses[pause].end_ns = stop->end_ns;
     lull_record_stop(cycle->heap->collector.track, cycle->info.epoch, stop->request_ns, stop->start_ns, stop->end_ns,
                      stop->last_thread);
 }
@@ -72,7 +74,7 @@ static void take_snapshot(cycle_state *cycle) {
         lull_world_handshake(&heap->world, join_cycle);
     } else {
         lull_world_pause(&heap->world, flip, cycle, join_cycle);
-        note_stop(cycle);
+        note_stop(cycle, 0);
     }
     cycle->measure.allocated_bytes = lull_counter(&heap->core.ledger.allocated_bytes);
     cycle->info.bytes_before = lull_ledger_heap_bytes(&heap->core.ledger);
@@ -106,6 +108,17 @@ static void mark(cycle_state *cycle) {
     do lull_trace_until_quiet(heap);
     while (!marking_has_ended(heap));
     end_phase(cycle, LULL_PHASE_MARK);
+}
+
+static void verify(cycle_state *cycle) {
+    lull_heap *heap = cycle->heap;
+    if (!heap->stop_the_world) lull_world_stop(&heap->world);
+    lull_heap_verify(heap);
+    if (!heap->stop_the_world) {
+        lull_world_resume(&heap->world);
+        note_stop(cycle, 1);
+    }
+    end_phase(cycle, LULL_PHASE_VERIFY);
 }
 
 static void settle_weak_and_finalizable(cycle_state *cycle) {
@@ -172,10 +185,11 @@ void lull_cycle_run(lull_heap *heap, uint64_t epoch, lull_request request) {
 
     take_snapshot(&cycle);
     mark(&cycle);
+    if (heap->core.verifier) verify(&cycle);
     settle_weak_and_finalizable(&cycle);
     if (heap->stop_the_world) {
         lull_world_resume(&heap->world);
-        note_stop(&cycle);
+        note_stop(&cycle, 0);
     }
     sweep(&cycle);
     publish(&cycle);

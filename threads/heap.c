@@ -37,6 +37,7 @@ static lull_result start(lull_heap *heap, const lull_options *options) {
     lull_result result = lull_core_init(&heap->core, options, heap->settings.heap_limit_bytes);
     if (result == LULL_OK) result = lull_recorder_create(heap->settings.log, heap->settings.trace, &heap->recorder);
     if (result != LULL_OK) return result;
+    if (heap->core.verify) heap->core.verifier = lull_verifier_create(&heap->core, !heap->stop_the_world);
     lull_control_init(heap);
     result = lull_collector_start(heap);
     return result == LULL_OK ? lull_reporter_open(heap) : result;
@@ -51,6 +52,7 @@ static void free_heap(lull_heap *heap) {
     lull_finalizer_table_destroy(&heap->finalizer_table);
     lull_handles_destroy(&heap->handles);
     lull_root_ranges_destroy(&heap->ranges);
+    lull_verifier_destroy(heap->core.verifier);
     lull_core_destroy(&heap->core);
     free(heap);
 }

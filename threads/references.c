@@ -9,9 +9,27 @@ lull_result lull_roots_add(lull_heap *heap, void *slots, size_t count) {
 
 lull_result lull_roots_remove(lull_heap *heap, void *slots) { return lull_root_ranges_remove(&heap->ranges, slots); }
 
+static void check_handle(const lull_thread *self, const char *call, const lull_handle *handle,
+                         lull_handle_event event) {
+    if (LULL_RARELY(self->verifier)) lull_verifier_handle(self->verifier, call, handle, event);
+}
+
+// The frames above it may be gone, so they are not read. If the program pops one of them later, that pop
+// finds the mark, or leaves it on the list for the next look at the roots.
+void lull_frame_pop_slow(lull_thread *self, lull_frame *frame) {
+    lull_check_caller(self, "lull_frame_pop");
+    if (frame->count == LULL_FRAME_POPPED || (frame->below && frame->below->count == LULL_FRAME_POPPED))
+        lull_fatal("lull_frame_pop: frames popped out of order: the frame at %p was already popped, by itself or with "
+                   "one below it",
+                   (void *)frame);
+    self->head.frames = frame->below;
+    frame->count = LULL_FRAME_POPPED;
+}
+
 lull_handle *lull_handle_new(lull_thread *self, void *object) {
     lull_check_caller(self, __func__);
     lull_handle *handle = lull_handles_take(&self->handles, &self->barrier, (uintptr_t)object);
+    if (handle) check_handle(self, __func__, handle, LULL_HANDLE_MADE);
     if (!handle) lull_fail(LULL_NO_MEMORY, "no memory for a handle, from the system or under heap_limit_bytes");
     lull_thread_note_overdraft(self);
     return handle;
@@ -19,17 +37,21 @@ lull_handle *lull_handle_new(lull_thread *self, void *object) {
 
 void *lull_handle_get(lull_thread *self, const lull_handle *handle) {
     lull_check_caller(self, __func__);
+    check_handle(self, __func__, handle, LULL_HANDLE_USED);
     return lull_load(&handle->word);
 }
 
 void lull_handle_set(lull_thread *self, lull_handle *handle, void *object) {
     lull_check_caller(self, __func__);
+    check_handle(self, __func__, handle, LULL_HANDLE_USED);
     lull_barrier_store_lasting(&self->barrier, &handle->word, (uintptr_t)object);
 }
 
 void lull_handle_free(lull_thread *self, lull_handle *handle) {
     lull_check_caller(self, __func__);
-    if (handle) lull_handles_put(&self->handles, &self->barrier, handle);
+    if (!handle) return;
+    check_handle(self, __func__, handle, LULL_HANDLE_FREED);
+    lull_handles_put(&self->handles, &self->barrier, handle);
 }
 
 // kept[0] is the referent.

@@ -8,6 +8,7 @@
 #include "core/handles.h"
 #include "core/marker.h"
 #include "core/roots.h"
+#include "core/verifier.h"
 #include "safepoint/member.h"
 #include "stats/recorder.h"
 
@@ -21,6 +22,8 @@ struct lull_thread {
     bool overdrew;        // a record of its own passed the hard limit, so its next allocation collects
     _Atomic bool exiting; // its roots are gone; relaxed: read by its duty, after the next transition
     int64_t report_at_bytes, paid_at_bytes, assisted_at_bytes, allocations_until_stress;
+    lull_verifier *verifier; // the core's; fixed
+    void *newest;            // see lull_verifier_born
     lull_allocator allocator;
     lull_handle_cache handles, kept_handles;
     lull_stack_roots roots;

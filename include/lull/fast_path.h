@@ -40,7 +40,7 @@ static inline bool lull_needs_barrier(lull_thread *self, const void *holder, uin
     /* Relaxed: both bytes were written before their objects could reach this thread. */
     const lull_thread_head *head = LULL_HEAD(self);
     if (!__atomic_load_n(&head->filter[lull_filter_index(value)], __ATOMIC_RELAXED)) return false;
-    if (!holder) return true;
+    if (!holder || !head->newborn_tag) return true; /* no tag: verify=on, where holder may be any address */
     const uint8_t *side = (const uint8_t *)(head->side_bias + (uintptr_t)holder / LULL_GRANULE_BYTES);
     return !(__atomic_load_n(side, __ATOMIC_RELAXED) & head->newborn_tag);
 }

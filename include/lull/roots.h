@@ -21,7 +21,13 @@ LULL_INLINE void lull_frame_push(lull_thread *self, lull_frame *frame, void *slo
     __asm__("" : "+r"(frame)); /* or gcc's -Wall warns the caller that a local's address escapes */
     LULL_HEAD(self)->frames = frame;
 }
-LULL_INLINE void lull_frame_pop(lull_thread *self, lull_frame *frame) { LULL_HEAD(self)->frames = frame->below; }
+void lull_frame_pop_slow(lull_thread *self, lull_frame *frame); /* for a frame that is not the top one */
+LULL_INLINE void lull_frame_pop(lull_thread *self, lull_frame *frame) {
+    if (LULL_RARELY(LULL_HEAD(self)->frames != frame))
+        lull_frame_pop_slow(self, frame);
+    else
+        LULL_HEAD(self)->frames = frame->below;
+}
 
 /* Global slots that managed threads write with plain stores. They are read inside the pause. */
 lull_result lull_roots_add(lull_heap *heap, void *slots, size_t count);

@@ -11,7 +11,7 @@ const char *__tsan_default_options(void) { return "halt_on_error=1:abort_on_erro
 
 #if UNDER_ASAN
 const char *__asan_default_options(void);
-const char *__asan_default_options(void) { return "abort_on_error=1"; }
+const char *__asan_default_options(void) { return "abort_on_error=1:detect_stack_use_after_return=1"; }
 const char *__ubsan_default_options(void);
 const char *__ubsan_default_options(void) { return "abort_on_error=1:print_stacktrace=1"; }
 #endif
