@@ -19,6 +19,7 @@
 #include "lull/finalizers.h"
 #include "lull/heap.h"
 #include "lull/inspect.h"
+#include "lull/jit.h"
 #include "lull/objects.h"
 #include "lull/roots.h"
 #include "lull/settings.h"
