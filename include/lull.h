@@ -16,6 +16,7 @@
 #include "lull/collect.h"
 #include "lull/counted.h"
 #include "lull/events.h"
+#include "lull/fibers.h"
 #include "lull/finalizers.h"
 #include "lull/heap.h"
 #include "lull/inspect.h"

@@ -49,6 +49,7 @@ static void free_thread(lull_thread *self) {
 
 static void detach_for_good(lull_thread *self) {
     lull_heap *heap = self->heap;
+    if (self->fiber) lull_fibers_abandon(self);
     lull_finalizers_resign(self);
     lull_handle_cache_empty(&self->handles);
     lull_handle_cache_empty(&self->kept_handles);

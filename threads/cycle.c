@@ -30,6 +30,7 @@ static void flip(void *data) {
     lull_heap *heap = cycle->heap;
     atomic_store_explicit(&heap->control.flipped_epoch, cycle->info.epoch, memory_order_relaxed);
     lull_core_flip(&heap->core, cycle->info.epoch, cycle->info.full);
+    lull_fibers_flip(&heap->fibers, heap->core.full);
     cycle->info.full = heap->core.full;
     if (heap->core.full)
         lull_counter_set(&heap->control.external_floor_bytes, lull_counter(&heap->control.external_bytes));
@@ -104,6 +105,7 @@ static void mark(cycle_state *cycle) {
     LULL_DELICATE("roots read");
     lull_core_consume_remset(&heap->core);
     if (cycle->info.full) log_handles(cycle);
+    lull_fibers_log_due(heap);
     lull_snapshot_flush(&heap->collector.log);
     do lull_trace_until_quiet(heap);
     while (!marking_has_ended(heap));

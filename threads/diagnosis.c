@@ -44,6 +44,10 @@ static void show_roots(lull_heap *heap, inquiry *asked) {
     lull_handles_visit(&heap->finalizer_table.kept, &finalizers.tracer);
     lull_world_each(&heap->world, show_precise_roots, asked);
     lull_world_each(&heap->world, show_other_stack, asked);
+    lull_reach_source stack = lull_reach_roots(&asked->reach, LULL_ROOT_STACK, "parked fiber");
+    lull_reach_source frames = lull_reach_roots(&asked->reach, LULL_ROOT_FRAME, "parked fiber");
+    lull_reach_source callback = lull_reach_roots(&asked->reach, LULL_ROOT_CALLBACK, "parked fiber");
+    lull_fibers_visit(&heap->fibers, &stack.tracer, &frames.tracer, &callback.tracer);
 }
 
 static void take_census(lull_heap *heap, void *data) {

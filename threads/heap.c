@@ -24,6 +24,7 @@ static void init_parts(lull_heap *heap) {
     lull_world_init(&heap->world, lull_machine_cores());
     lull_sweep_init(&heap->sweep, &heap->core);
     lull_root_ranges_init(&heap->ranges);
+    lull_fibers_init(&heap->fibers);
     lull_handles_init(&heap->handles);
     lull_deferred_init(&heap->deferred);
     lull_finalizer_table_init(&heap->finalizer_table, &heap->core);
@@ -50,6 +51,7 @@ static void free_heap(lull_heap *heap) {
     if (heap->recorder) lull_recorder_destroy(heap->recorder);
     lull_finalizers_destroy(&heap->finalizers);
     lull_finalizer_table_destroy(&heap->finalizer_table);
+    lull_fibers_destroy(&heap->fibers);
     lull_handles_destroy(&heap->handles);
     lull_root_ranges_destroy(&heap->ranges);
     lull_verifier_destroy(heap->core.verifier);

@@ -34,6 +34,7 @@ struct lull_heap {
     LULL_OWN_LINE lull_sweep sweep;
     LULL_OWN_LINE lull_root_ranges ranges;
     lull_handles handles;
+    lull_fibers fibers;
     lull_deferred deferred;
     lull_finalizer_table finalizer_table;
     lull_finalizers finalizers;

@@ -11,6 +11,7 @@
 #include "core/verifier.h"
 #include "safepoint/member.h"
 #include "stats/recorder.h"
+#include "threads/fibers.h"
 
 // Guard, unless noted: the thread itself while it is managed, and whoever does its duty while it is not.
 struct lull_thread {
@@ -27,6 +28,7 @@ struct lull_thread {
     lull_allocator allocator;
     lull_handle_cache handles, kept_handles;
     lull_stack_roots roots;
+    lull_fiber *fiber, own_stack; // the one that it runs, or NULL; its own stack meanwhile
     lull_member member;
     lull_track *track;           // guard: the thread itself
     lull_marker *marker;         // for assists; NULL until the first

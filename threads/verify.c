@@ -18,6 +18,7 @@ static void show_roots(void *data, lull_tracer *loose, lull_tracer *exact) {
     lull_root_ranges_visit(&heap->ranges, loose);
     lull_handles_visit(&heap->handles, heap->core.full ? exact : loose);
     lull_handles_visit(&heap->finalizer_table.kept, heap->core.full ? exact : loose);
+    lull_fibers_visit(&heap->fibers, loose, loose, loose);
     lull_world_each(&heap->world, show_thread, &(root_tracers){loose, exact});
 }
 

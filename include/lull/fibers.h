@@ -1,0 +1,31 @@
+/* Fibers: other stacks that attached threads run on. The program allocates and switches them, and tells Lull.
+ * A parked fiber is a root until it is destroyed, and is read outside the pause. None of these is a safepoint. */
+#ifndef LULL_FIBERS_H
+#define LULL_FIBERS_H
+
+#include "threads.h"
+
+LULL_BEGIN_API
+
+typedef struct lull_fiber lull_fiber;
+
+typedef struct {
+    void *stack; /* its lowest address; not needed with LULL_PRECISE_ROOTS */
+    size_t stack_bytes;
+    unsigned flags; /* these three: as in lull_thread_options, for this fiber */
+    void (*trace_roots)(void *data, lull_tracer *tracer);
+    void *data;
+} lull_fiber_options;
+
+/* It starts parked, with no frame and no word of its stack in use. */
+lull_result lull_fiber_new(lull_thread *self, const lull_fiber_options *options, lull_fiber **out);
+/* Parks the running stack, makes the parked fiber `to` (NULL: this thread's own stack) current, and calls swap,
+ * which switches stacks and calls nothing of Lull. Returns when the caller is resumed, with the thread that it is
+ * then on. Any thread may resume a fiber once swap has left its stack. */
+lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(void *data), void *data);
+/* For a parked fiber, or NULL. Afterwards its stack may be freed. */
+void lull_fiber_destroy(lull_thread *self, lull_fiber *fiber);
+
+LULL_END_API
+
+#endif
