@@ -106,7 +106,7 @@ void lull_fiber_destroy(lull_thread *self, lull_fiber *fiber) {
 
 typedef struct {
     lull_heap *heap;
-    lull_fiber *from;
+    lull_fiber *from; // NULL for the thread's own stack
     void (*swap)(void *);
     void *data;
 } fiber_swap;
@@ -114,7 +114,7 @@ typedef struct {
 // The registers are on the stack, and nothing above this frame changes until the fiber is resumed.
 static void *park_and_swap(void *data) {
     const fiber_swap *call = data;
-    park(call->heap, call->from);
+    if (call->from) park(call->heap, call->from);
     call->swap(call->data);
     return NULL;
 }
@@ -124,7 +124,9 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
     if (!swap) lull_fatal("lull_fiber_switch: swap is NULL; pass a function that switches stacks");
     if (!to && !self->fiber) lull_fatal("lull_fiber_switch: the thread is already on its own stack");
     lull_fiber *from = self->fiber ? self->fiber : &self->own_stack, *next = to ? to : &self->own_stack;
-    take(self, __func__, next);
+    fiber_swap call = {self->heap, self->fiber, swap, data};
+    if (to) take(self, __func__, to);
+    self->own_stack.runner = self;
     from->roots = self->roots;
     from->frames = self->head.frames;
     from->running_top = self->roots.stack.top;
@@ -132,16 +134,13 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
     self->roots = next->roots;
     self->roots.stack.top = next->running_top;
     self->head.frames = next->frames;
-    lull_stack_capture(&from->roots.stack, park_and_swap, &(fiber_swap){self->heap, from, swap, data});
+    lull_stack_capture(&from->roots.stack, park_and_swap, &call);
     return from->runner;
 }
 
 void lull_fibers_abandon(lull_thread *self) {
-    lull_fibers *fibers = &self->heap->fibers;
     // Its locals may be gone, and so may those of the thread's own stack.
-    pthread_mutex_lock(&fibers->lock);
-    cds_list_del(&self->own_stack.link);
-    pthread_mutex_unlock(&fibers->lock);
     *self->fiber = (lull_fiber){.roots.precise = true};
     park(self->heap, self->fiber);
+    self->fiber = NULL;
 }

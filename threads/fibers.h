@@ -1,4 +1,5 @@
-// The parked stacks. A running fiber's roots are its thread's, and the thread's own stack is parked meanwhile.
+// The parked fibers. A running fiber's roots are its thread's. So are those of the thread's own stack, which is
+// never parked, since the thread may go on writing them with plain stores.
 //
 // FIBER-SCANNED: a stack that was parked at the flip is read before it runs or is destroyed, and before marking
 // ends. Once read while parked it refers only to marked objects, so young cycles leave it alone until it has run.

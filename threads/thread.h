@@ -60,8 +60,10 @@ static inline void lull_thread_note_overdraft(lull_thread *self) {
 // While the thread is at rest; see lull_stack_roots_visit.
 static inline void lull_thread_visit_roots(const lull_thread *thread, lull_tracer *conservative, lull_tracer *frames,
                                            lull_tracer *callback) {
-    if (!atomic_load_explicit(&thread->exiting, memory_order_relaxed))
-        lull_stack_roots_visit(&thread->roots, thread->head.frames, conservative, frames, callback);
+    if (atomic_load_explicit(&thread->exiting, memory_order_relaxed)) return;
+    lull_stack_roots_visit(&thread->roots, thread->head.frames, conservative, frames, callback);
+    if (thread->fiber)
+        lull_stack_roots_visit(&thread->own_stack.roots, thread->own_stack.frames, conservative, frames, callback);
 }
 
 // transitions.c. For these two the stack must have been captured, or not matter.

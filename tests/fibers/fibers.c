@@ -71,16 +71,16 @@ static void keep_lists(void) {
 
 static void resume(lull_thread *self, task *job) { CHECK(lull_fiber_switch(self, job->fiber, swap_in, job) == self); }
 
-static void start(lull_heap *heap, lull_thread *self, task *job) {
+static void start(lull_heap *heap, lull_thread *self, task *job, void (*body)(void), unsigned flags) {
     void *stack = malloc(STACK_BYTES);
     *job = (task){.own = {.stack = stack, .bytes = STACK_BYTES}, .heap = heap, .first = self};
     getcontext(&job->own.context);
     job->own.context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
-    makecontext(&job->own.context, keep_lists, 0);
+    makecontext(&job->own.context, body, 0);
 #if UNDER_TSAN
     job->own.sanitizer = __tsan_create_fiber(0);
 #endif
-    lull_fiber_options options = {.stack = stack, .stack_bytes = STACK_BYTES};
+    lull_fiber_options options = {.stack = stack, .stack_bytes = STACK_BYTES, .flags = flags};
     CHECK(lull_fiber_new(self, &options, &job->fiber) == LULL_OK);
     starting = job;
     resume(self, job);
@@ -95,7 +95,7 @@ static void resume_all(lull_thread *self, mutator *own __attribute__((unused))) 
 }
 
 COLLECTOR_TEST(fibers, keep_their_roots_and_move_between_threads, "verify=on stress=200") {
-    for (int i = 0; i < FIBERS; i++) start(heap, self, &jobs[i]);
+    for (int i = 0; i < FIBERS; i++) start(heap, self, &jobs[i], keep_lists, 0);
     resume_all(self, NULL);
     mutator other = {.heap = heap, .body = resume_all};
     mutator_start(&other);
@@ -108,6 +108,26 @@ COLLECTOR_TEST(fibers, keep_their_roots_and_move_between_threads, "verify=on str
         cr_assert_eq(jobs[i].rounds, 100);
         lull_fiber_destroy(self, jobs[i].fiber);
     }
+}
+
+static node **thread_slot;
+
+// The first cycle sees the thread's own stack with the slot empty, and that stack does not run before the second.
+static void write_thread_slot(void) {
+    task *job = starting;
+    arrive(&job->own, &job->caller);
+    lull_collect_young(job->first);
+    *thread_slot = node_new(job->first, node_type(job->heap), 7);
+    lull_collect_young(job->first);
+    lull_fiber_switch(job->first, NULL, swap_out, job);
+}
+
+PRECISE_TEST(fibers, a_thread_on_one_writes_its_own_roots_with_plain_stores, "verify=on") {
+    ROOTS(self, node *, held, 1);
+    thread_slot = held;
+    start(heap, self, jobs, write_thread_slot, LULL_PRECISE_ROOTS);
+    cr_assert(node_intact(held[0], 7));
+    lull_fiber_destroy(self, jobs->fiber);
 }
 
 static atomic_int scans;
