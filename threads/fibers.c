@@ -125,6 +125,8 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
     if (!to && !self->fiber) lull_fatal("lull_fiber_switch: the thread is already on its own stack");
     lull_fiber *from = self->fiber ? self->fiber : &self->own_stack, *next = to ? to : &self->own_stack;
     fiber_swap call = {self->heap, self->fiber, swap, data};
+    lull_frame frame;
+    lull_frame_push(self, &frame, &call.data, 1);
     if (to) take(self, __func__, to);
     self->own_stack.runner = self;
     from->roots = self->roots;
@@ -135,6 +137,7 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
     self->roots.stack.top = next->running_top;
     self->head.frames = next->frames;
     lull_stack_capture(&from->roots.stack, park_and_swap, &call);
+    lull_frame_pop(from->runner, &frame);
     return from->runner;
 }
 

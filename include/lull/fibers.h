@@ -1,7 +1,7 @@
 /* Fibers: other stacks that attached threads run on. The program allocates and switches them, and tells Lull.
  * A parked fiber is a root until it is destroyed, and is read outside the pause. Write its locals, frames and
  * trace_roots memory with lull_store and a NULL holder. A thread's own stack is never parked.
- * None of these is a safepoint. */
+ * Only a switch counts as a safepoint: it does not poll, but cycles may run before it returns. */
 #ifndef LULL_FIBERS_H
 #define LULL_FIBERS_H
 
@@ -23,7 +23,7 @@ typedef struct {
 lull_result lull_fiber_new(lull_thread *self, const lull_fiber_options *options, lull_fiber **out);
 /* Parks the running fiber, makes the parked fiber `to` (NULL: this thread's own stack) current, and calls swap,
  * which switches stacks and calls nothing of Lull. Returns when the caller is resumed, with the thread that it is
- * then on. Any thread may resume a fiber once swap has left its stack. */
+ * then on. Any thread may resume a fiber once swap has left its stack. data is a root meanwhile. */
 lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(void *data), void *data);
 /* For a parked fiber, or NULL. Afterwards its stack may be freed. */
 void lull_fiber_destroy(lull_thread *self, lull_fiber *fiber);

@@ -130,6 +130,22 @@ PRECISE_TEST(fibers, a_thread_on_one_writes_its_own_roots_with_plain_stores, "ve
     lull_fiber_destroy(self, jobs->fiber);
 }
 
+static void collect_and_return(void) {
+    task *job = starting;
+    arrive(&job->own, &job->caller);
+    lull_collect(job->first);
+    CHECK(job->rounds == 0); // or it is poison
+    lull_fiber_switch(job->first, NULL, swap_out, job);
+}
+
+PRECISE_TEST(fibers, a_switch_keeps_its_data_alive, "verify=on") {
+    task *job = lull_alloc(self, bytes_type(heap), sizeof *job);
+    start(heap, self, job, collect_and_return, LULL_PRECISE_ROOTS);
+    lull_fiber_destroy(self, job->fiber);
+    free(job->own.context.uc_stack.ss_sp);
+    cr_assert_eq(live_bytes(heap, self), 0);
+}
+
 static atomic_int scans;
 
 static void trace_counting(void *slot, lull_tracer *tracer) {
