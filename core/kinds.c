@@ -28,7 +28,7 @@ lull_result lull_kinds_add(lull_kinds *kinds, const lull_layout *layout, lull_ty
     size_t name_bytes = strlen(name) + 1;
     lull_kind *kind = malloc(sizeof *kind + name_bytes);
     if (!kind) return lull_fail(LULL_NO_MEMORY, "no memory for the type \"%s\"", name);
-    kind->layout = *layout;
+    *kind = (lull_kind){.layout = *layout};
     kind->layout.name = memcpy(kind->name, name, name_bytes);
     for (unsigned i = 0; i < LULL_SIZE_CLASSES; i++) atomic_init(&kind->bins[i], LULL_NO_BLOCK);
 

@@ -21,6 +21,7 @@ enum {
 struct lull_kind {
     lull_layout layout;
     uint32_t id;
+    bool reports_roots; // its callback reports a stack, which no barrier sees; set before its first object
     _Atomic uint32_t bins[LULL_SIZE_CLASSES]; // see bins.h
     char name[];
 };

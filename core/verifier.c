@@ -80,7 +80,8 @@ static void scan(lull_retrace *retrace, size_t holder) {
     }
     lull_shadow_seal(retrace->verifier, holder); // its thread is at a safepoint, or has gone
     lull_each_fixed_slot(core, holder, read_fixed, retrace);
-    if (kind->layout.trace) kind->layout.trace(object, &(slot_reader){{read_reported}, retrace, holder, false}.tracer);
+    slot_reader reader = {{kind->reports_roots ? read_roots : read_reported}, retrace, holder, false};
+    if (kind->layout.trace) kind->layout.trace(object, &reader.tracer);
 }
 
 // A reference may have been moved out of a holder, with no barrier, just before the holder died.

@@ -37,7 +37,7 @@ void lull_fibers_log_due(lull_heap *heap) {
     pthread_mutex_lock(&fibers->lock);
     while (!cds_list_empty(&fibers->due)) {
         lull_fiber *fiber = cds_list_first_entry(&fibers->due, lull_fiber, link);
-        log_roots(heap, fiber, &heap->collector.log);
+        if (!fiber->tie.anchor || !heap->core.full) log_roots(heap, fiber, &heap->collector.log);
         cds_list_move(&fiber->link, &fibers->idle);
         pthread_mutex_unlock(&fibers->lock);
         LULL_DELICATE("fiber scanned");
@@ -52,25 +52,34 @@ void lull_fibers_visit(lull_fibers *fibers, lull_tracer *conservative, lull_trac
     pthread_mutex_lock(&fibers->lock);
     for (size_t i = 0; i < 3; i++)
         cds_list_for_each_entry (fiber, lists[i], link)
-            lull_stack_roots_visit(&fiber->roots, fiber->frames, conservative, frames, callback);
+            if (!fiber->tie.anchor)
+                lull_stack_roots_visit(&fiber->roots, fiber->frames, conservative, frames, callback);
     pthread_mutex_unlock(&fibers->lock);
 }
 
 // What it held at the flip, if anything, was read then or when it was resumed.
-static void park(lull_heap *heap, lull_fiber *fiber) {
+static void park(lull_thread *self, lull_fiber *fiber) {
+    lull_heap *heap = self->heap;
     pthread_mutex_lock(&heap->fibers.lock);
     fiber->epoch = heap->core.epoch;
     fiber->runner = NULL;
+    if (fiber->tie.anchor) lull_handle_set(self, fiber->tie.running_owner, NULL);
     cds_list_add(&fiber->link, &heap->fibers.ran);
     pthread_mutex_unlock(&heap->fibers.lock);
+}
+
+void lull_fiber_log_if_due(lull_thread *self, lull_fiber *fiber) {
+    lull_heap *heap = self->heap;
+    if (fiber->epoch != heap->core.epoch && lull_grey_takes_logs(&heap->core.grey))
+        log_roots(heap, fiber, &self->barrier.snapshot);
 }
 
 static void take(lull_thread *self, const char *call, lull_fiber *fiber) {
     lull_heap *heap = self->heap;
     pthread_mutex_lock(&heap->fibers.lock);
     if (fiber->runner) lull_fatal("%s: the fiber %p is running; accepted is a parked one", call, (void *)fiber);
-    if (fiber->epoch != heap->core.epoch && lull_grey_takes_logs(&heap->core.grey))
-        log_roots(heap, fiber, &self->barrier.snapshot);
+    lull_fiber_log_if_due(self, fiber);
+    if (fiber->tie.anchor) lull_handle_set(self, fiber->tie.running_owner, fiber->tie.owner);
     cds_list_del(&fiber->link);
     fiber->runner = self;
     pthread_mutex_unlock(&heap->fibers.lock);
@@ -93,19 +102,21 @@ lull_result lull_fiber_new(lull_thread *self, const lull_fiber_options *options,
                                     .trace_roots = options->trace_roots,
                                     .data = options->data},
                           .running_top = high};
-    park(self->heap, fiber);
+    park(self, fiber);
     *out = fiber;
     return LULL_OK;
 }
 
 void lull_fiber_destroy(lull_thread *self, lull_fiber *fiber) {
     lull_check_caller(self, __func__);
-    if (fiber) take(self, __func__, fiber);
+    if (!fiber) return;
+    take(self, __func__, fiber);
+    if (fiber->tie.anchor) lull_fiber_untie(self, fiber);
     free(fiber);
 }
 
 typedef struct {
-    lull_heap *heap;
+    lull_thread *self;
     lull_fiber *from; // NULL for the thread's own stack
     void (*swap)(void *);
     void *data;
@@ -114,7 +125,7 @@ typedef struct {
 // The registers are on the stack, and nothing above this frame changes until the fiber is resumed.
 static void *park_and_swap(void *data) {
     const fiber_swap *call = data;
-    if (call->from) park(call->heap, call->from);
+    if (call->from) park(call->self, call->from);
     call->swap(call->data);
     return NULL;
 }
@@ -124,7 +135,7 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
     if (!swap) lull_fatal("lull_fiber_switch: swap is NULL; pass a function that switches stacks");
     if (!to && !self->fiber) lull_fatal("lull_fiber_switch: the thread is already on its own stack");
     lull_fiber *from = self->fiber ? self->fiber : &self->own_stack, *next = to ? to : &self->own_stack;
-    fiber_swap call = {self->heap, self->fiber, swap, data};
+    fiber_swap call = {self, self->fiber, swap, data};
     lull_frame frame;
     lull_frame_push(self, &frame, &call.data, 1);
     if (to) take(self, __func__, to);
@@ -143,7 +154,9 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
 
 void lull_fibers_abandon(lull_thread *self) {
     // Its locals may be gone, and so may those of the thread's own stack.
-    *self->fiber = (lull_fiber){.roots.precise = true};
-    park(self->heap, self->fiber);
+    pthread_mutex_lock(&self->heap->fibers.lock); // a marker may be looking at a tied one
+    *self->fiber = (lull_fiber){.roots.precise = true, .runner = self, .tie = self->fiber->tie};
+    pthread_mutex_unlock(&self->heap->fibers.lock);
+    park(self, self->fiber);
     self->fiber = NULL;
 }

@@ -1,7 +1,7 @@
 /* Fibers: other stacks that attached threads run on. The program allocates and switches them, and tells Lull.
- * A parked fiber is a root until it is destroyed, and is read outside the pause. Write its locals, frames and
+ * A parked fiber is a root unless it is tied, and is read outside the pause. Write its locals, frames and
  * trace_roots memory with lull_store and a NULL holder. A thread's own stack is never parked.
- * Only a switch counts as a safepoint: it does not poll, but cycles may run before it returns. */
+ * A tie is a safepoint, and a switch counts as one: it does not poll, but cycles may run before it returns. */
 #ifndef LULL_FIBERS_H
 #define LULL_FIBERS_H
 
@@ -25,7 +25,11 @@ lull_result lull_fiber_new(lull_thread *self, const lull_fiber_options *options,
  * which switches stacks and calls nothing of Lull. Returns when the caller is resumed, with the thread that it is
  * then on. Any thread may resume a fiber once swap has left its stack. data is a root meanwhile. */
 lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(void *data), void *data);
-/* For a parked fiber, or NULL. Afterwards its stack may be freed. */
+/* From now on a parked fiber keeps its roots alive only while something else keeps object alive, and a running one
+ * keeps object alive. Keep object alive to resume or destroy it. Once object is dead, the background finalizer thread
+ * destroys the fiber and calls release(data), which may be NULL, to free its stack. A fiber is tied at most once. */
+lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, void (*release)(void *), void *data);
+/* For a parked fiber, or NULL. It calls no release. Afterwards its stack may be freed. */
 void lull_fiber_destroy(lull_thread *self, lull_fiber *fiber);
 
 LULL_END_API
