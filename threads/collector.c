@@ -14,14 +14,6 @@ static int64_t bytes_to_keep_ready(const lull_heap *heap) {
     return wanted < LULL_HUGE_PAGE_BYTES ? 0 : wanted < room ? wanted : room;
 }
 
-void lull_collector_wake(lull_heap *heap) {
-    lull_collector *collector = &heap->collector;
-    const lull_thread *caller = lull_current(heap);
-    if (collector->asleep && caller && !lull_member_is_native(&caller->member))
-        lull_placement_avoid_caller(&collector->placement, heap->program_threads >= heap->world.cores);
-    pthread_cond_signal(&collector->wake);
-}
-
 void lull_collector_keep_memory_ready(lull_heap *heap) {
     lull_collector *collector = &heap->collector;
     if (lull_pool_ready_bytes(&heap->core.pool) >= bytes_to_keep_ready(heap) / 2 ||
@@ -29,8 +21,8 @@ void lull_collector_keep_memory_ready(lull_heap *heap) {
         return;
     pthread_mutex_lock(&heap->lock);
     atomic_store_explicit(&collector->wants_prefault, true, memory_order_relaxed);
-    lull_collector_wake(heap);
     pthread_mutex_unlock(&heap->lock);
+    pthread_cond_signal(&collector->wake);
 }
 
 static void plan_tidying(lull_collector *collector) {
@@ -80,12 +72,6 @@ static void run_cycle(lull_heap *heap) {
     pthread_mutex_lock(&heap->lock);
 }
 
-static void sleep_until(lull_heap *heap, int64_t deadline_ns) {
-    heap->collector.asleep = true;
-    lull_cond_wait_until(&heap->collector.wake, &heap->lock, deadline_ns);
-    heap->collector.asleep = false;
-}
-
 static void *collector_main(void *data) {
     lull_heap *heap = data;
     lull_collector *collector = &heap->collector;
@@ -104,7 +90,8 @@ static void *collector_main(void *data) {
                  lull_placement_update(&collector->placement, &heap->world))
             run_unlocked(heap, prefault);
         else if (!collector->inspections && !collector->quitting)
-            sleep_until(heap, timer_ns < collector->tidy_ns ? timer_ns : collector->tidy_ns);
+            lull_cond_wait_until(&collector->wake, &heap->lock,
+                                 timer_ns < collector->tidy_ns ? timer_ns : collector->tidy_ns);
     }
     pthread_mutex_unlock(&heap->lock);
     return NULL;

@@ -10,7 +10,7 @@
 typedef struct {
     pthread_t thread;
     pthread_cond_t wake;                 // with heap->lock
-    bool started, asleep, quitting;      // guard: heap->lock
+    bool started, quitting;              // guard: heap->lock
     struct lull_inspection *inspections; // guard: heap->lock
     _Atomic bool wants_prefault;         // set under heap->lock; relaxed: spares mutators that lock
 
@@ -31,9 +31,6 @@ typedef struct {
 lull_result lull_collector_start(lull_heap *heap);
 // Ends the thread once no cycle is pending.
 void lull_collector_stop(lull_heap *heap);
-
-// Wakes it for work that the caller will not wait for, if it is a managed thread. Needs heap->lock.
-void lull_collector_wake(lull_heap *heap);
 
 // Asks for memory to be paged in, if the mutators are about to run out of it.
 void lull_collector_keep_memory_ready(lull_heap *heap);

@@ -112,7 +112,7 @@ uint64_t lull_control_request(lull_heap *heap, lull_request request, bool automa
     uint64_t epoch = automatic ? lull_epochs_request_automatic(epochs, request) : lull_epochs_request(epochs, request);
     if (idle) allow_for_cycle(heap, request.full);
     lull_control_replan(heap);
-    if (idle) lull_collector_wake(heap);
+    if (idle) pthread_cond_signal(&heap->collector.wake);
     return epoch;
 }
 

@@ -2,7 +2,6 @@
 
 // On a machine with more cores than a cpu_set_t the sets stay empty, and every move is refused.
 void lull_placement_init(lull_placement *placement) {
-    placement->collector = pthread_self();
     sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
     placement->current = placement->allowed;
 }
@@ -10,10 +9,10 @@ void lull_placement_init(lull_placement *placement) {
 static void move_to(lull_placement *placement, const cpu_set_t *cores) {
     if (CPU_EQUAL(cores, &placement->current)) return;
     cpu_set_t actual = placement->current;
-    pthread_getaffinity_np(placement->collector, sizeof actual, &actual);
+    sched_getaffinity(0, sizeof actual, &actual);
     if (!CPU_EQUAL(&actual, &placement->current))
         placement->allowed = placement->current = actual;
-    else if (!pthread_setaffinity_np(placement->collector, sizeof *cores, cores))
+    else if (!sched_setaffinity(0, sizeof *cores, cores))
         placement->current = *cores;
 }
 
@@ -22,14 +21,6 @@ unsigned lull_placement_update(lull_placement *placement, lull_world *world) {
     unsigned idle = lull_world_idle_cores(world, &cores);
     move_to(placement, idle && CPU_COUNT(&cores) ? &cores : &placement->allowed);
     return idle;
-}
-
-void lull_placement_avoid_caller(lull_placement *placement, bool cores_may_be_full) {
-    unsigned core = (unsigned)sched_getcpu();
-    cpu_set_t cores = placement->allowed;
-    if (!CPU_ISSET(core, &placement->current) || (cores_may_be_full && CPU_EQUAL(&cores, &placement->current))) return;
-    CPU_CLR(core, &cores);
-    if (CPU_COUNT(&cores)) move_to(placement, &cores);
 }
 
 cpu_set_t lull_placement_for_workers(const lull_placement *placement) {

@@ -4,7 +4,7 @@
 // That costs the mutator a scheduler slice, so the collector narrows its own affinity and its workers'.
 // It never changes that of a program's thread.
 //
-// Threads: the collector's, but while it sleeps whoever holds the heap's lock.
+// Threads: the collector's alone.
 #ifndef LULL_THREADS_PLACEMENT_H
 #define LULL_THREADS_PLACEMENT_H
 
@@ -13,7 +13,6 @@
 #include "safepoint/world.h"
 
 typedef struct {
-    pthread_t collector;
     cpu_set_t allowed; // what the collector was given, at its start or since by somebody else
     cpu_set_t current; // its affinity
 } lull_placement;
@@ -22,10 +21,6 @@ void lull_placement_init(lull_placement *placement);
 
 // Moves the collector to the idle cores or, if there is none, lets it run on all. Returns how many there are.
 unsigned lull_placement_update(lull_placement *placement, lull_world *world);
-
-// For a mutator that is about to wake the collector, and may have moved to its core. Were the collector to wake
-// there and then move, the kernel might move the waiting mutator along with it.
-void lull_placement_avoid_caller(lull_placement *placement, bool cores_may_be_full);
 
 // Where a worker should run: as the collector, but not on its core.
 cpu_set_t lull_placement_for_workers(const lull_placement *placement);
