@@ -42,15 +42,6 @@ static size_t check_holder(const lull_verifier *verifier, const char *call, cons
     return object;
 }
 
-// Any other word that points at a freed object may be an integer.
-static void check_value(const lull_verifier *verifier, const char *call, uintptr_t value) {
-    const lull_space *space = &verifier->core->space;
-    bool tagged = space->tag_mask && space->tag && (value & space->tag_mask) == space->tag &&
-                  value - (uintptr_t)space->base >= space->bytes;
-    if (value == POISON_WORD || tagged)
-        lull_verifier_check_not_freed(verifier, call, "value", (void *)(tagged ? value & space->address_mask : value));
-}
-
 static uintptr_t swap(void *slot, const uintptr_t *expected, uintptr_t value) {
     // The orders are those of lull_exchange.
     if (!expected) return __atomic_exchange_n((lull_slot *)slot, value, __ATOMIC_ACQ_REL);
@@ -94,7 +85,8 @@ uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const v
         holder ? check_holder(verifier, call, holder) : lull_verifier_object_at(verifier, lull_offset_of(core, slot));
     if (!slot || (uintptr_t)slot % sizeof(lull_slot))
         lull_fatal("%s: the slot %p is NULL or not aligned to a word", call, slot);
-    check_value(verifier, call, value);
+    // Any other word is allowed, even one that points at a freed object: it may be an integer.
+    if (value == POISON_WORD) lull_verifier_check_not_freed(verifier, call, "value", (void *)value);
     if (object != LULL_NO_OBJECT && lull_is_fixed_slot(core, object, slot))
         return store_shadowed(verifier, object, slot, expected, value);
     if (holder && !lull_block_at(&core->space, object)->has_callback)

@@ -49,15 +49,6 @@ MISTAKE_TEST(misuse, a_copy_from_a_freed_object, "verify=on") {
     lull_copy(self, root[0], &root[0]->other, &freed->other, 1);
 }
 
-#define BOX (UINT64_C(0xfffc) << 48)
-#define BOX_MASK (UINT64_C(0xffff) << 48)
-MISTAKE_TEST_WITH(misuse, a_store_of_a_boxed_freed_object, "verify=on", BOX_MASK, BOX, ~BOX_MASK) {
-    ROOTS(self, node *, root, 1);
-    node *freed = freed_node(heap, self, root);
-    expect_abort("lull_store: the value %p is in a freed object", (void *)freed);
-    lull_store_word(self, root[0], &root[0]->next, (uintptr_t)freed | BOX);
-}
-
 MISTAKE_TEST(misuse, using_what_a_freed_object_holds, "verify=on") {
     ROOTS(self, node *, root, 1);
     node *freed = freed_node(heap, self, root);
