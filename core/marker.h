@@ -1,7 +1,7 @@
 // A marker: one thread's part in tracing.
 //
-// It works in steps: it pops a batch of objects and prefetches them, gathers the words of their slots,
-// prefetches those words' side bytes, then marks and pushes. So the cache misses of a batch overlap.
+// It works in steps: objects wait in a ring while they are prefetched, the words of their slots are gathered
+// while those words' side bytes are, and then all are marked and pushed. So their cache misses overlap.
 // A stack that is full spills to the grey pool and, failing that, to LULL_SIDE_UNSCANNED.
 //
 // Threads: used by one thread. It reads only objects that were complete at the flip.

@@ -67,7 +67,8 @@ static activity activity_of_other_threads(void) {
 Test(memory, an_idle_heap_wakes_no_thread, .disabled = UNDER_TSAN) {
     lull_heap *heap;
     lull_thread *self;
-    cr_assert_eq(lull_heap_create(&(lull_options){.settings = "workers=3 regular_interval=1h"}, &heap), LULL_OK);
+    const char *settings = "workers=3 regular_interval=1h log=/dev/null"; // a log starts the reporter too
+    cr_assert_eq(lull_heap_create(&(lull_options){.settings = settings}, &heap), LULL_OK);
     cr_assert_eq(lull_attach(heap, NULL, &self), LULL_OK);
     litter(self, node_type(heap), 100000);
     lull_collect(self);
