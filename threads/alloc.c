@@ -81,17 +81,31 @@ static void *take(lull_thread *self, const request *wanted) {
     return wanted->size <= LULL_SMALL_MAX_BYTES ? take_small(self, wanted) : take_large(self, wanted);
 }
 
-// Everybody waits, or they would fill the room as fast as the cycle makes it. False if such cycles have
-// been freeing so little that the program would only crawl on.
-static bool collect_for_limit(lull_thread *self) {
-    lull_heap *heap = self->heap;
+// Everybody waits, or they would fill the room as fast as the cycle makes it. Releases the heap's lock.
+static void suspend_all_until(lull_thread *self, uint64_t epoch) {
     int64_t start_ns = lull_now_ns();
-    pthread_mutex_lock(&heap->lock);
-    uint64_t epoch = lull_control_request(heap, (lull_request){true, LULL_BY_LIMIT}, false);
-    lull_control_suspend_until(heap, epoch);
-    pthread_mutex_unlock(&heap->lock);
+    lull_control_suspend_until(self->heap, epoch);
+    pthread_mutex_unlock(&self->heap->lock);
     lull_thread_await_cycle(self, epoch);
     lull_record_delay(self->track, LULL_DELAY_OVERFLOW, epoch, start_ns, lull_now_ns());
+}
+
+// They may make the room, even if they are only finishing their sweep.
+static void *take_after_scheduled_cycles(lull_thread *self, const request *wanted) {
+    const lull_epochs *epochs = &self->heap->control.epochs;
+    pthread_mutex_lock(&self->heap->lock);
+    if (epochs->scheduled > epochs->finished)
+        suspend_all_until(self, epochs->scheduled);
+    else
+        pthread_mutex_unlock(&self->heap->lock);
+    return take(self, wanted);
+}
+
+// False if such cycles have been freeing so little that the program would only crawl on.
+static bool collect_for_limit(lull_thread *self) {
+    lull_heap *heap = self->heap;
+    pthread_mutex_lock(&heap->lock);
+    suspend_all_until(self, lull_control_request(heap, (lull_request){true, LULL_BY_LIMIT}, false));
 
     pthread_mutex_lock(&heap->lock);
     bool worthwhile = heap->control.futile_cycles < FUTILE_CYCLES;
@@ -103,7 +117,8 @@ static bool collect_for_limit(lull_thread *self) {
 static void *take_at_limit(lull_thread *self, const request *wanted) {
     lull_heap *heap = self->heap;
     lull_ledger *ledger = &heap->core.ledger;
-    void *object = NULL;
+    void *object = self->overdrew ? NULL : take_after_scheduled_cycles(self, wanted);
+    if (object) return object;
     lull_counter_add(&ledger->promised_bytes, wanted->bytes);
     self->allocator.has_waited = true;
     for (int attempt = 0; !object && attempt < LIMIT_ATTEMPTS; attempt++) {

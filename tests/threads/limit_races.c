@@ -16,7 +16,7 @@ static void *open_at_the_limit(void *argument) {
     return NULL;
 }
 
-// Each time, the young cycle makes the room, and the limit's own cycle then finds nothing to free.
+// Each time, the young cycle makes the room, so the limit needs no cycle of its own.
 static void refill_during_young_cycles(lull_heap *heap, lull_thread *self, collector_kind collector) {
     (void)collector;
     lull_type type = bytes_type(heap);
@@ -34,7 +34,7 @@ static void refill_during_young_cycles(lull_heap *heap, lull_thread *self, colle
         cr_assert(lull_alloc(self, type, 5 * MIB), "round %ju: %s", (uintmax_t)round, lull_last_error());
         cr_assert_eq(lull_join(self, opener, NULL), 0);
         mutator_join(self, &young);
-        cr_assert_eq(stats_of(heap).runs_by_cause[LULL_BY_LIMIT], round);
+        cr_assert_eq(stats_of(heap).runs_by_cause[LULL_BY_LIMIT], 0);
     }
 }
 
