@@ -78,6 +78,8 @@ static void take(lull_thread *self, const char *call, lull_fiber *fiber) {
     lull_heap *heap = self->heap;
     pthread_mutex_lock(&heap->fibers.lock);
     if (fiber->runner) lull_fatal("%s: the fiber %p is running; accepted is a parked one", call, (void *)fiber);
+    if (fiber->tie.anchor && lull_ephemeron_cleared(self, lull_handle_get(self, fiber->tie.ephemeron)))
+        lull_fatal("%s: the fiber %p died with its owner; no finalizer may resume or destroy it", call, (void *)fiber);
     lull_fiber_log_if_due(self, fiber);
     if (fiber->tie.anchor) lull_handle_set(self, fiber->tie.running_owner, fiber->tie.owner);
     cds_list_del(&fiber->link);

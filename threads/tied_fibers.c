@@ -4,6 +4,9 @@
 // ephemeron from the owner to the anchor, so a full cycle reads the stack only if something else reaches the
 // owner. The anchor's finalizer destroys the fiber. A young cycle treats one that has run as a root, since
 // its stack was written with no barrier.
+//
+// A stray word may keep the anchor after the owner has died, even after the fiber is destroyed. The cleared
+// ephemeron then keeps everybody from the fiber.
 #include <stdlib.h>
 
 #include "stats/error.h"
@@ -11,13 +14,17 @@
 
 typedef struct lull_anchor {
     lull_fibers *fibers; // fixed
-    lull_fiber *fiber;   // NULL before the tie and after the destruction; guard: the lists' lock
+    // These two are NULL before the tie, and the first again after lull_fiber_destroy. Guard: the lists' lock.
+    lull_fiber *fiber;
+    lull_ephemeron *ephemeron;
 } anchor;
 
 static void trace_anchor(const void *object, lull_tracer *tracer) {
     const anchor *tied = object;
     pthread_mutex_lock(&tied->fibers->lock);
+    lull_trace_slot(tracer, &tied->ephemeron);
     const lull_fiber *fiber = tied->fiber;
+    if (fiber && lull_weak_referent(&tied->ephemeron->key) == LULL_CLEARED) fiber = NULL;
     // One that is running was read at the flip, or when it was resumed.
     if (fiber && !fiber->runner) lull_stack_roots_visit(&fiber->roots, fiber->frames, tracer, tracer, tracer);
     pthread_mutex_unlock(&tied->fibers->lock);
@@ -88,6 +95,7 @@ lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, v
     pthread_mutex_lock(&self->heap->fibers.lock);
     fiber->tie = tie;
     tie.anchor->fiber = fiber;
+    LULL_SET(self, tie.anchor, ephemeron, lull_handle_get(self, tie.ephemeron));
     if (fiber->runner)
         lull_handle_set(self, tie.running_owner, object);
     else // the running cycle will not trace the anchor, if that is newborn

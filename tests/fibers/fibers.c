@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "stress/fibers/coroutine.h"
+#include "tests/support/mistakes.h"
 #include "tests/support/mutators.h"
+#include "threads/fibers.h"
 
 enum { STACK_BYTES = 256 << 10, FIBERS = 8, LENGTH = 50 };
 
@@ -206,4 +208,44 @@ PRECISE_TEST(fibers, a_bad_tie_is_refused, "") {
     cr_assert(strstr(lull_last_error(), "not an object"));
     cr_assert_eq(lull_fiber_tie(self, fiber, owner[0], NULL, NULL), LULL_OK);
     cr_assert_eq(lull_fiber_tie(self, fiber, owner[0], NULL, NULL), LULL_WRONG_STATE);
+}
+
+static lull_fiber *tie_counting_fiber(lull_thread *self, node *owner) {
+    lull_fiber *fiber;
+    lull_fiber_options options = {.flags = LULL_PRECISE_ROOTS, .trace_roots = trace_counting, .data = &owner->next};
+    CHECK(!lull_fiber_new(self, &options, &fiber) && !lull_fiber_tie(self, fiber, owner, release, jobs));
+    return fiber;
+}
+
+PRECISE_TEST(fibers, a_stray_word_does_not_get_one_read_after_its_owner_died, "verify=on") {
+    ROOTS(self, void *, stray, 1);
+    stray[0] = tie_counting_fiber(self, node_new(self, node_type(heap), 0))->tie.anchor;
+    lull_collect(self);
+    scans = 0;
+    cr_assert(nodes_alive(self) == 0 && scans == 0);
+    stray[0] = NULL;
+    lull_collect(self);
+    cr_assert(jobs->released && live_bytes(heap, self) == 0);
+}
+
+static void resurrect(lull_thread *self, void *object, void *handle) { lull_handle_set(self, handle, object); }
+
+PRECISE_TEST(fibers, a_resurrected_stray_word_does_not_get_a_destroyed_one_read, "verify=on") {
+    ROOTS(self, node *, holder, 1);
+    holder[0] = node_new(self, node_type(heap), 0);
+    LULL_SET(self, holder[0], next, (node *)tie_counting_fiber(self, node_new(self, node_type(heap), 0))->tie.anchor);
+    CHECK(!lull_finalizer_add(self, holder[0], resurrect, lull_handle_new(self, NULL), LULL_FINALIZE_WITH_OBJECT));
+    holder[0] = NULL;
+    lull_collect(self);
+    cr_assert(jobs->released);
+    scans = 0;
+    cr_assert(nodes_alive(self) == 1 && scans == 0);
+}
+
+MISTAKE_TEST(fibers, destroying_one_whose_owner_died_is_named, "") {
+    lull_fiber *fiber = tie_counting_fiber(self, node_new(self, node_type(heap), 0));
+    lull_handle_new(self, fiber->tie.anchor); // keeps the background thread from it
+    lull_collect(self);
+    expect_abort("lull_fiber_destroy: the fiber %p died with its owner", (void *)fiber);
+    lull_fiber_destroy(self, fiber);
 }
