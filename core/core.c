@@ -1,8 +1,8 @@
 #include "core/core.h"
 
-#include "core/table.h"
 #include <string.h>
 
+#include "core/table.h"
 #include "stats/error.h"
 
 lull_result lull_core_init(lull_core *core, const lull_options *options, int64_t limit_bytes) {
@@ -11,7 +11,7 @@ lull_result lull_core_init(lull_core *core, const lull_options *options, int64_t
     lull_grey_init(&core->grey);
     lull_remset_init(&core->remset);
     lull_waiting_keys_reset(&core->waiting_keys);
-    lull_result result = lull_space_init(&core->space, options, limit_bytes);
+    lull_result result = lull_space_init(&core->space, options, limit_bytes, core->verify);
     if (result != LULL_OK) return result;
     lull_bins_init(&core->bins, &core->space);
     if (!lull_pool_init(&core->pool, &core->space)) return lull_fail(LULL_NO_MEMORY, "no memory for the block pool");

@@ -18,24 +18,27 @@ static size_t side_bytes(const lull_space *space) { return space->bytes / LULL_G
 static size_t block_count(const lull_space *space) { return space->bytes / LULL_BLOCK_BYTES; }
 static size_t watch_bytes(const lull_space *space) { return block_count(space) + 2 * (size_t)LULL_FILTER_BYTES; }
 static size_t table_bytes(const lull_space *space) { return block_count(space) * sizeof(lull_block); }
+static size_t shadow_bytes(const lull_space *space) { return side_bytes(space) * LULL_SHADOW_BYTES_PER_GRANULE; }
 
 void lull_space_destroy(lull_space *space) {
     lull_pages_unmap(space->base, space->bytes);
+    lull_pages_unmap(space->shadow, shadow_bytes(space));
     lull_pages_unmap(space->side, side_bytes(space));
     lull_pages_unmap(space->blocks, table_bytes(space));
     lull_pages_unmap(space->watch, watch_bytes(space));
-    space->base = NULL;
+    space->base = space->shadow = NULL;
     space->side = space->watch = NULL;
     space->blocks = NULL;
 }
 
-static bool reserve(lull_space *space, size_t bytes) {
+static bool reserve(lull_space *space, size_t bytes, bool shadowed) {
     space->bytes = lull_round_up(bytes, LEAST_BYTES);
     space->base = lull_pages_reserve(space->bytes, LULL_HUGE_PAGE_BYTES);
     if (space->base) space->side = lull_pages_map(side_bytes(space), LULL_HUGE_PAGE_BYTES);
     if (space->side) space->blocks = lull_pages_map(table_bytes(space), 1);
     if (space->blocks) space->watch = lull_pages_map(watch_bytes(space), 1);
-    if (space->watch)
+    if (space->watch && shadowed) space->shadow = lull_pages_map(shadow_bytes(space), 1);
+    if (space->watch && (space->shadow || !shadowed))
         space->filters = space->watch + block_count(space);
     else
         lull_space_destroy(space);
@@ -43,9 +46,9 @@ static bool reserve(lull_space *space, size_t bytes) {
 }
 
 // The most that the system allows, halving from wanted.
-static bool reserve_most(lull_space *space, size_t wanted) {
+static bool reserve_most(lull_space *space, size_t wanted, bool shadowed) {
     for (size_t bytes = wanted; bytes >= LEAST_BYTES; bytes /= 2)
-        if (reserve(space, bytes)) return true;
+        if (reserve(space, bytes, shadowed)) return true;
     return false;
 }
 
@@ -59,15 +62,15 @@ static lull_result check_tags(const lull_options *options, uintptr_t address_bit
     return LULL_OK;
 }
 
-lull_result lull_space_init(lull_space *space, const lull_options *options, int64_t limit_bytes) {
+lull_result lull_space_init(lull_space *space, const lull_options *options, int64_t limit_bytes, bool shadowed) {
     *space = (lull_space){.tag_mask = options->tag_mask, .tag = options->tag, .address_mask = options->address_mask};
     size_t limit = (size_t)limit_bytes < MOST_BYTES ? (size_t)limit_bytes : MOST_BYTES;
     size_t wanted = limit + limit / 2 + SPARE_BYTES;
-    bool reserved = reserve_most(space, wanted);
+    bool reserved = reserve_most(space, wanted, shadowed);
     if (reserved && space->bytes < wanted && space->bytes > LEAST_BYTES) {
         // Address space is scarce: leave the program at least as much as we take.
         lull_space_destroy(space);
-        reserved = reserve_most(space, space->bytes / 2);
+        reserved = reserve_most(space, space->bytes / 2, shadowed);
     }
     if (!reserved)
         return lull_fail(LULL_NO_MEMORY, "cannot reserve even %zu MiB of address space: %s", LEAST_BYTES >> 20,

@@ -60,10 +60,13 @@ typedef struct {
     uint8_t *watch;
     // Two barrier filters, one for each young tag: see lull_newborn_filter.
     uint8_t *filters;
+    char *shadow; // the verifier's, or NULL
 } lull_space;
 
-// Reserves room for a heap of limit_bytes, or as much of that as the system allows.
-lull_result lull_space_init(lull_space *space, const lull_options *options, int64_t limit_bytes);
+enum { LULL_SHADOW_BYTES_PER_GRANULE = LULL_GRANULE_BYTES + 3 };
+
+// Reserves room for a heap of limit_bytes and its tables, or for as much of that as the system allows.
+lull_result lull_space_init(lull_space *space, const lull_options *options, int64_t limit_bytes, bool shadowed);
 void lull_space_destroy(lull_space *space);
 
 static inline lull_block *lull_block_at(const lull_space *space, size_t offset) {

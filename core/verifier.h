@@ -15,7 +15,7 @@
 
 typedef struct lull_verifier lull_verifier;
 
-// NULL, after a warning, if there is no memory for it.
+// NULL if there is no memory for it.
 lull_verifier *lull_verifier_create(const lull_core *core, bool concurrent);
 void lull_verifier_destroy(lull_verifier *verifier);
 

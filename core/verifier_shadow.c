@@ -2,23 +2,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/pages.h"
 #include "core/verifier_parts.h"
-#include "stats/error.h"
 
 // A shadow is 0 for a word that points outside the heap, and otherwise its offset above these bits.
 enum { IN_HEAP = 1, TRUSTED = 2, FLAG_BITS = 2 };
 enum { STRIPES = 1 << LULL_VERIFIER_STRIPE_BITS };
 
-static size_t note_bytes(const lull_space *space) {
-    return space->bytes / LULL_GRANULE_BYTES * sizeof(lull_granule_note);
-}
+_Static_assert(LULL_GRANULE_BYTES + sizeof(lull_granule_note) == LULL_SHADOW_BYTES_PER_GRANULE, "a shadow's size");
 
 void lull_verifier_destroy(lull_verifier *verifier) {
     if (!verifier) return;
-    const lull_space *space = &verifier->core->space;
-    lull_pages_unmap(verifier->shadows, space->bytes);
-    lull_pages_unmap(verifier->notes, note_bytes(space));
     free(verifier->reached_before.bits);
     lull_facts_clear(&verifier->reported);
     for (size_t i = 0; i < STRIPES; i++) lull_facts_clear(&verifier->stripes[i].handles);
@@ -28,18 +21,13 @@ void lull_verifier_destroy(lull_verifier *verifier) {
 lull_verifier *lull_verifier_create(const lull_core *core, bool concurrent) {
     const lull_space *space = &core->space;
     lull_verifier *verifier = aligned_alloc(_Alignof(lull_verifier), sizeof *verifier);
-    if (verifier) {
-        *verifier = (lull_verifier){.core = core, .concurrent = concurrent};
-        for (size_t i = 0; i < STRIPES; i++) verifier->stripes[i].lock = LULL_MUTEX;
-        verifier->shadows = lull_pages_map(space->bytes, 1);
-        verifier->notes = lull_pages_map(note_bytes(space), 1);
-        if (verifier->shadows && verifier->notes) return verifier;
-    }
-    lull_verifier_destroy(verifier);
-    lull_warn(
-        "verify: no memory for a shadow of the heap (%zu MiB of address space), so stores and cycles go unchecked",
-        (space->bytes + note_bytes(space)) >> 20);
-    return NULL;
+    if (!verifier) return NULL;
+    *verifier = (lull_verifier){.core = core,
+                                .concurrent = concurrent,
+                                .shadows = (uintptr_t *)space->shadow,
+                                .notes = (lull_granule_note *)(space->shadow + space->bytes)};
+    for (size_t i = 0; i < STRIPES; i++) verifier->stripes[i].lock = LULL_MUTEX;
+    return verifier;
 }
 
 lull_verifier_stripe *lull_verifier_lock(lull_verifier *verifier, size_t key) {

@@ -39,6 +39,7 @@ static lull_result start(lull_heap *heap, const lull_options *options) {
     if (result == LULL_OK) result = lull_recorder_create(heap->settings.log, heap->settings.trace, &heap->recorder);
     if (result != LULL_OK) return result;
     if (heap->core.verify) heap->core.verifier = lull_verifier_create(&heap->core, !heap->stop_the_world);
+    if (heap->core.verify && !heap->core.verifier) return lull_fail(LULL_NO_MEMORY, "no memory for the verifier");
     lull_control_init(heap);
     result = lull_collector_start(heap);
     return result == LULL_OK ? lull_reporter_open(heap) : result;

@@ -1,6 +1,7 @@
 // The heap and the operating system: memory goes back, idleness is free, and refusal is survived.
 #include "tests/support/mutators.h"
 #include "tests/support/process.h"
+#include "threads/heap.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -108,6 +109,17 @@ Test(memory, the_reservation_shrinks_to_fit_ulimit_v, .disabled = UNLIMITABLE) {
     process_limit(RLIMIT_AS, 256 * MIB);
     collector_run(fill_until_refused, (collector_kind){true, true}, LULL_PRECISE_ROOTS,
                   (lull_options){.settings = "heap_limit_bytes=64G workers=2"});
+}
+
+static void insist_on_verifier(lull_heap *heap, lull_thread *self, collector_kind collector) {
+    fill_until_refused(heap, self, collector);
+    cr_assert_not_null(heap->core.verifier);
+}
+
+Test(memory, the_reservation_leaves_room_for_the_verifier, .disabled = UNLIMITABLE) {
+    process_limit(RLIMIT_AS, 512 * MIB);
+    collector_run(insist_on_verifier, (collector_kind){true, true}, LULL_PRECISE_ROOTS,
+                  (lull_options){.settings = "heap_limit_bytes=64G workers=2 verify=on"});
 }
 
 Test(memory, a_refusal_to_commit_gives_null_and_the_heap_works_on, .disabled = UNLIMITABLE) {
