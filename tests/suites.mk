@@ -32,9 +32,11 @@ suites: $(SUITE:%=$(BUILD)/tests/%)
 	@:
 
 suite: ## run the suites in one variant: make suite SUITE=stats VARIANT=tsan FILTER='name/*'
-	@$(MAKE) $(JOBS) suites
-	@for name in $(SUITE); do echo "TEST $(BUILD)/tests/$$name"; \
-	  tests/support/run $(RUN) $(BUILD)/tests/$$name $(if $(FILTER),--filter $(call quote,$(FILTER))) || exit; done
+	@$(MAKE) $(JOBS) --output-sync=target $(SUITE:%=run-suite-%)
+
+run-suite-%: $(BUILD)/tests/% FORCE
+	@echo "TEST $<"
+	@tests/support/run $(RUN) $< $(if $(FILTER),--filter $(call quote,$(FILTER)))
 
 planted: ## prove that a race, undefined behaviour, a leak or a hang fails a suite
 	@$(MAKE) $(JOBS) VARIANT=tsan build/tsan/tests/planted

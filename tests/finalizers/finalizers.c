@@ -153,6 +153,12 @@ static void block_allocate_and_collect(lull_thread *self, void *object, void *da
     count_run(self, object, &state->counts);
 }
 
+// A stale word on the background thread's stack may keep the object that it dropped, until it detaches.
+static void release_and_await_both(lull_thread *self, busy_state *state) {
+    state->released = true;
+    while (state->counts.runs < 2) lull_collect(self);
+}
+
 #define SMALL_TARGET "target_heap_bytes=1M autotune=off"
 
 PRECISE_TEST(finalizer, may_block_allocate_register_and_collect_on_either_thread, SMALL_TARGET) {
@@ -161,8 +167,7 @@ PRECISE_TEST(finalizer, may_block_allocate_register_and_collect_on_either_thread
     uint64_t epoch = lull_schedule(heap);
     AWAIT(self, state.entered);
     for (lull_type type = node_type(heap); stats_of(heap).runs < epoch + 3;) litter(self, type, 1000);
-    state.released = true;
-    AWAIT(self, state.counts.runs == 2);
+    release_and_await_both(self, &state);
 
     CHECK(!lull_finalizers_designate(self));
     drop_finalizable(heap, 1, block_allocate_and_collect, &state, LULL_FINALIZE_WITH_OBJECT);
@@ -233,8 +238,7 @@ PRECISE_TEST(finalizer, a_blocked_one_does_not_hang_an_allocation_at_the_limit, 
     held[0] = lull_alloc(self, bytes_type(heap), 3 * MIB);
     cr_assert(held[0] && !lull_alloc(self, bytes_type(heap), 3 * MIB));
     held[0] = NULL;
-    state.released = true;
-    AWAIT(self, state.counts.runs == 2);
+    release_and_await_both(self, &state);
 }
 
 enum { HELD = 64 };

@@ -21,22 +21,20 @@ __attribute__((noreturn)) void mistake_end(void);
 void capture_stderr(void);
 const char *captured_stderr(void);
 
-#define MISTAKE_TEST(suite, name, text) MISTAKE_TEST_WITH(suite, name, .settings = (text))
-
-#define MISTAKE_TEST_WITH(suite, name, ...)                                      \
+#define MISTAKE_TEST(suite, name, text)                                          \
     static collector_body suite##_##name##_body;                                 \
-    MISTAKE_CASE(suite, name, concurrent_generational, true, true, __VA_ARGS__)  \
-    MISTAKE_CASE(suite, name, concurrent_full, true, false, __VA_ARGS__)         \
-    MISTAKE_CASE(suite, name, stopping_generational, false, true, __VA_ARGS__)   \
-    MISTAKE_CASE(suite, name, stopping_full, false, false, __VA_ARGS__)          \
+    MISTAKE_CASE(suite, name, concurrent_generational, true, true, text)         \
+    MISTAKE_CASE(suite, name, concurrent_full, true, false, text)                \
+    MISTAKE_CASE(suite, name, stopping_generational, false, true, text)          \
+    MISTAKE_CASE(suite, name, stopping_full, false, false, text)                 \
     static void suite##_##name##_body(lull_heap *heap __attribute__((unused)),   \
                                       lull_thread *self __attribute__((unused)), \
                                       collector_kind collector __attribute__((unused)))
 
-#define MISTAKE_CASE(suite, name, label, concurrent, generational, ...)                                      \
+#define MISTAKE_CASE(suite, name, label, concurrent, generational, text)                                     \
     Test(suite, name##__##label, .timeout = TEST_TIMEOUT_S, .exit_code = AS_EXPECTED) {                      \
         collector_run(suite##_##name##_body, (collector_kind){concurrent, generational}, LULL_PRECISE_ROOTS, \
-                      (lull_options){__VA_ARGS__});                                                          \
+                      (lull_options){.settings = (text)});                                                   \
         mistake_end();                                                                                       \
     }
 
