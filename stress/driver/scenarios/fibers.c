@@ -108,11 +108,13 @@ static void begin(mutator *main) {
 static void end_round(mutator *main) {
     for (struct berth *at = berths; at < berths + BERTHS; at++)
         if (at->parked) end(main, at);
-    // A failure to start the finalizer thread delays the releases by a cycle.
+    // The releases need a finalizer thread that can start and attach.
+    atomic_store_explicit(&run.auditing, true, memory_order_relaxed);
     for (int cycles = 0; unreleased; cycles++) {
         REQUIRE(cycles < 100, "%ld dropped fibers were not released", (long)unreleased);
         lull_collect(main->self);
     }
+    atomic_store_explicit(&run.auditing, false, memory_order_relaxed);
 }
 
 SCENARIO(.name = "fibers", .summary = "fibers that park, move between threads, and die with their owners", .step = step,
