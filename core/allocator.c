@@ -244,7 +244,10 @@ bool lull_allocator_refill(lull_allocator *allocator, lull_kind *kind, unsigned 
         if (source->block == LULL_NO_BLOCK && !acquire_block(allocator, source, kind, size_class, may_grow))
             return false;
         if (take_hole(allocator, source) || take_unused(allocator, source)) return true;
-        if (!source->next_byte) return false; // a fresh block, so at the limit and with no listed one left
+        // An untouched block, so this is the limit. A sweep may have listed others since it was taken.
+        if (!source->next_byte && source->queued == LULL_NO_BLOCK &&
+            atomic_load_explicit(&kind->bins[size_class], memory_order_relaxed) == LULL_NO_BLOCK)
+            return false;
     }
 }
 

@@ -42,3 +42,29 @@ Test(limit, room_that_a_young_cycle_made_is_not_refused) {
     collector_run(refill_during_young_cycles, (collector_kind){.concurrent = true, .generational = true},
                   LULL_PRECISE_ROOTS, (lull_options){.settings = "heap_limit_bytes=8M"});
 }
+
+// The thread is left holding a fresh block that the limit will not let it use, while the sweep lists others.
+static void fill_holes_made_meanwhile(lull_heap *heap, lull_thread *self, collector_kind collector) {
+    lull_type type = node_type(heap);
+    ROOTS(self, void *, roots, 2);
+    lull_disable(self);
+    gate *at = roots[0] = gate_new(heap, self);
+    for (int i = 0; i < 3 * MIB / NODE_BYTES / 10; i++) {
+        litter(self, type, 9);
+        node *kept = node_new(self, type, 0);
+        LULL_SET(self, kept, next, (node *)roots[1]);
+        roots[1] = kept;
+    }
+    gate_start_cycle(heap, self, at, collector);
+    mutator waiting = {.heap = heap, .data = at};
+    pthread_t opener;
+    cr_assert_eq(pthread_create(&opener, NULL, open_at_the_limit, &waiting), 0);
+    litter(self, type, 2 * MIB / NODE_BYTES);
+    cr_assert_eq(lull_join(self, opener, NULL), 0);
+    cr_assert_eq(stats_of(heap).runs_by_cause[LULL_BY_LIMIT], 0);
+}
+
+Test(limit, holes_that_a_running_cycle_made_need_no_further_one) {
+    collector_run(fill_holes_made_meanwhile, (collector_kind){.concurrent = true}, LULL_PRECISE_ROOTS,
+                  (lull_options){.settings = "heap_limit_bytes=4M"});
+}
