@@ -146,13 +146,20 @@ COLLECTOR_TEST(statistics, the_summary_goes_to_the_stream_that_it_is_given, "") 
     free(text);
 }
 
-PRECISE_TEST(statistics, a_thread_that_outruns_the_collector_assists, "") {
+static void outrun_the_marker(lull_heap *heap, lull_thread *self, collector_kind collector) {
+    (void)collector;
     lull_type type = node_type(heap);
     ROOTS(self, node *, lists, 64);
     for (size_t i = 0; !delay_count(heap, LULL_DELAY_ASSIST); i++) lists[i % 64] = list_new(self, type, 2000);
     lull_summary assists;
     lull_delays(heap, LULL_DELAY_ASSIST, &assists);
     cr_assert(assists.max_ns > 0 && assists.total_ns >= assists.max_ns);
+}
+
+// A collector that stops the world leaves only sweeping to assist with, and may always get there first.
+Test(statistics, a_thread_that_outruns_a_concurrent_collector_assists, .timeout = TEST_TIMEOUT_S) {
+    for (int generational = 0; generational < 2; generational++)
+        collector_run(outrun_the_marker, (collector_kind){true, generational}, LULL_PRECISE_ROOTS, (lull_options){0});
 }
 
 static void finalize_slowly(lull_thread *self, void *object, void *data) {
