@@ -2,6 +2,7 @@
 // falls between making an object and returning it.
 #include <inttypes.h>
 
+#include "core/pages.h"
 #include "safepoint/delicate.h"
 #include "stats/error.h"
 #include "threads/heap.h"
@@ -82,30 +83,15 @@ static void *take(lull_thread *self, const request *wanted) {
 }
 
 // Everybody waits, or they would fill the room as fast as the cycle makes it. Releases the heap's lock.
-static void suspend_all_until(lull_thread *self, uint64_t epoch) {
+// False if such waits have been freeing so little that the program would only crawl on.
+static bool suspend_all_until(lull_thread *self, uint64_t epoch) {
+    lull_heap *heap = self->heap;
     int64_t start_ns = lull_now_ns();
-    lull_control_suspend_until(self->heap, epoch);
-    pthread_mutex_unlock(&self->heap->lock);
+    heap->control.awaited_at_limit = epoch;
+    lull_control_suspend_until(heap, epoch);
+    pthread_mutex_unlock(&heap->lock);
     lull_thread_await_cycle(self, epoch);
     lull_record_delay(self->track, LULL_DELAY_OVERFLOW, epoch, start_ns, lull_now_ns());
-}
-
-// They may make the room, even if they are only finishing their sweep.
-static void *take_after_scheduled_cycles(lull_thread *self, const request *wanted) {
-    const lull_epochs *epochs = &self->heap->control.epochs;
-    pthread_mutex_lock(&self->heap->lock);
-    if (epochs->scheduled > epochs->finished)
-        suspend_all_until(self, epochs->scheduled);
-    else
-        pthread_mutex_unlock(&self->heap->lock);
-    return take(self, wanted);
-}
-
-// False if such cycles have been freeing so little that the program would only crawl on.
-static bool collect_for_limit(lull_thread *self) {
-    lull_heap *heap = self->heap;
-    pthread_mutex_lock(&heap->lock);
-    suspend_all_until(self, lull_control_request(heap, (lull_request){true, LULL_BY_LIMIT}, false));
 
     pthread_mutex_lock(&heap->lock);
     bool worthwhile = heap->control.futile_cycles < FUTILE_CYCLES;
@@ -113,7 +99,32 @@ static bool collect_for_limit(lull_thread *self) {
     return worthwhile;
 }
 
-// It tries again only if other threads may have taken the room, or finalizers have let go of objects.
+// They may make the room, even if they are only finishing their sweep.
+static void *take_after_scheduled_cycles(lull_thread *self, const request *wanted) {
+    const lull_epochs *epochs = &self->heap->control.epochs;
+    pthread_mutex_lock(&self->heap->lock);
+    if (epochs->scheduled == epochs->finished)
+        pthread_mutex_unlock(&self->heap->lock);
+    else if (!suspend_all_until(self, epochs->scheduled))
+        return NULL;
+    return take(self, wanted);
+}
+
+static bool collect_for_limit(lull_thread *self) {
+    lull_heap *heap = self->heap;
+    pthread_mutex_lock(&heap->lock);
+    return suspend_all_until(self, lull_control_request(heap, (lull_request){true, LULL_BY_LIMIT}, false));
+}
+
+static bool has_company(const lull_thread *self) {
+    pthread_mutex_lock(&self->heap->lock);
+    bool company = self->heap->program_threads > (self->is_service ? 0 : 1);
+    pthread_mutex_unlock(&self->heap->lock);
+    return company;
+}
+
+// It tries again only if other threads may have taken the room, or finalizers have let go of objects. The ledger
+// shows what a thread that has left took; one that is still attached may not have reported it.
 static void *take_at_limit(lull_thread *self, const request *wanted) {
     lull_heap *heap = self->heap;
     lull_ledger *ledger = &heap->core.ledger;
@@ -130,7 +141,7 @@ static void *take_at_limit(lull_thread *self, const request *wanted) {
         if (object) break;
         lull_finalizers_await_room(self);
         object = take(self, wanted);
-        if (lull_counter(&ledger->allocated_bytes) == allocated_bytes &&
+        if (!has_company(self) && lull_counter(&ledger->allocated_bytes) == allocated_bytes &&
             lull_counter(&heap->finalizers.run_count) == finalized)
             break;
     }
@@ -172,7 +183,7 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
         return NULL;
     }
     bool large = size > LULL_SMALL_MAX_BYTES;
-    if (large) wanted.bytes = (int64_t)size;
+    if (large) wanted.bytes = (int64_t)lull_round_up(size, LULL_BLOCK_BYTES);
     if (heap->stress && !--self->allocations_until_stress) start_stress_cycle(self);
     pay_dues(self, large ? wanted.bytes : 0);
     if (self->overdrew) self->overdrew = lull_ledger_is_overdrawn(&heap->core.ledger);

@@ -150,7 +150,7 @@ static void count_if_futile(lull_heap *heap, int64_t swept_bytes) {
     int64_t limit_bytes = lull_counter(&ledger->limit_bytes), little_bytes = limit_bytes / 32;
     if (swept_bytes >= little_bytes || limit_bytes - lull_counter(&ledger->footprint_bytes) >= little_bytes)
         heap->control.futile_cycles = 0;
-    else if (heap->control.epochs.running.cause == LULL_BY_LIMIT)
+    else if (heap->control.epochs.running.full && heap->control.epochs.started <= heap->control.awaited_at_limit)
         heap->control.futile_cycles++;
 }
 

@@ -18,7 +18,8 @@ typedef struct {
     int64_t last_full_start_ns;
     int64_t marked_bytes, live_external_bytes; // the two parts of the live bytes
     uint64_t disabled;
-    unsigned futile_cycles; // in a row, run for the limit and freeing next to nothing
+    uint64_t awaited_at_limit; // the newest epoch that an allocation has waited for there
+    unsigned futile_cycles;    // full ones in a row, awaited at the limit and freeing next to nothing
 
     // Relaxed, all: they only say when to take the lock and look. Written under it.
     LULL_OWN_LINE _Atomic int64_t look_at_heap_bytes;

@@ -68,3 +68,92 @@ Test(limit, holes_that_a_running_cycle_made_need_no_further_one) {
     collector_run(fill_holes_made_meanwhile, (collector_kind){.concurrent = true}, LULL_PRECISE_ROOTS,
                   (lull_options){.settings = "heap_limit_bytes=4M"});
 }
+
+// Meets the limit while a cycle is marking.
+static void *alloc_during_cycle(lull_heap *heap, lull_thread *self, gate *at, lull_type type, size_t size) {
+    gate_start_cycle(heap, self, at, (collector_kind){.concurrent = true});
+    mutator waiting = {.heap = heap, .data = at};
+    pthread_t opener;
+    cr_assert_eq(pthread_create(&opener, NULL, open_at_the_limit, &waiting), 0);
+    void *object = lull_alloc(self, type, size);
+    cr_assert_eq(lull_join(self, opener, NULL), 0);
+    return object;
+}
+
+// One block is left, and each cycle frees just that one.
+static void crawl_behind_running_cycles(lull_heap *heap, lull_thread *self, collector_kind collector) {
+    (void)collector;
+    lull_type type = bytes_type(heap);
+    ROOTS(self, void *, roots, 2);
+    lull_disable(self);
+    roots[0] = gate_new(heap, self);
+    roots[1] = lull_alloc(self, type, 8 * MIB - 128 * KIB);
+    cr_assert(roots[1] && lull_alloc(self, type, 64 * KIB));
+    int served = 0;
+    while (served < 20 && alloc_during_cycle(heap, self, roots[0], type, 64 * KIB)) served++;
+    cr_assert_eq(served, 3);
+    cr_assert(lull_alloc(self, type, 64 * KIB), "the heap works on");
+}
+
+Test(limit, cycles_that_others_started_count_as_futile_too) {
+    collector_run(crawl_behind_running_cycles, (collector_kind){.concurrent = true}, LULL_PRECISE_ROOTS,
+                  (lull_options){.settings = "heap_limit_bytes=8M"});
+}
+
+typedef struct {
+    _Atomic(void *) object;
+    atomic_bool done;
+} passing_use;
+
+static void trace_in_one_cycle(void *data, lull_tracer *tracer) {
+    void *object = atomic_exchange(&((passing_use *)data)->object, NULL);
+    lull_trace_slot(tracer, &object);
+}
+
+static void use_three_mib(lull_thread *self, mutator *own) {
+    passing_use *use = own->data;
+    void *object = lull_alloc(self, bytes_type(own->heap), 3 * MIB);
+    lull_allocator_report(&self->allocator); // now, and not at the flip
+    use->object = object;
+    AWAIT(self, use->done);
+}
+
+// The other thread allocates nothing after the first cycle, so no counter shows that a second is worth running.
+PRECISE_TEST(limit, room_that_another_thread_held_for_one_cycle_is_not_refused, "heap_limit_bytes=4M") {
+    lull_disable(self);
+    passing_use use = {0};
+    mutator other = {.heap = heap, .body = use_three_mib, .data = &use};
+    other.options = (lull_thread_options){.flags = LULL_PRECISE_ROOTS, .trace_roots = trace_in_one_cycle, .data = &use};
+    mutator_start(&other);
+    AWAIT(self, use.object);
+    cr_assert(lull_alloc(self, bytes_type(heap), 3 * MIB), "%s", lull_last_error());
+    cr_assert_eq(stats_of(heap).runs_by_cause[LULL_BY_LIMIT], 2);
+    use.done = true;
+    mutator_join(self, &other);
+}
+
+static void *note_promise_and_open(void *argument) {
+    const mutator *waiting = argument;
+    const gate *at = waiting->data;
+    while (!at->reached) usleep(100);
+    int64_t promised_bytes = lull_counter(&waiting->heap->core.ledger.promised_bytes);
+    gate_open(waiting->data);
+    return (void *)promised_bytes;
+}
+
+// With less, the threads that wake first could leave it a part of a block short.
+PRECISE_TEST(limit, a_waiting_large_request_is_promised_whole_blocks, "heap_limit_bytes=8M") {
+    lull_type type = bytes_type(heap);
+    ROOTS(self, gate *, at, 1);
+    lull_disable(self);
+    at[0] = gate_new(heap, self);
+    at[0]->shut = true;
+    cr_assert(lull_alloc(self, type, 5 * MIB));
+    mutator waiting = {.heap = heap, .data = at[0]};
+    pthread_t opener;
+    cr_assert_eq(pthread_create(&opener, NULL, note_promise_and_open, &waiting), 0);
+    cr_assert(lull_alloc(self, type, 5 * MIB + 1));
+    void *promised_bytes;
+    cr_assert_eq(lull_join(self, opener, &promised_bytes), 0);
+    cr_assert_eq((int64_t)promised_bytes, 5 * MIB + 64 * KIB);
+}
