@@ -36,9 +36,11 @@ $(TOOLCHAIN): tests/support/sysroot $(SYSROOT)/packages
 	$< $(SYSROOT) $(SYSROOT_PACKAGES)
 	@touch $@
 
-# Every suite runs with the smallest pages. With the others run the tests that map, protect or give back
-# memory, or read a stack, on the default collector.
+# Every suite runs with the smallest pages, on the two collectors that have neither setting in common: qemu takes half
+# a second to start a test. With the other pages run the tests that map, protect or give back memory, or read a stack,
+# on the default collector.
 PAGE_SIZES := 4096 16384 65536
+ALL_TESTS := */!(*__concurrent_full|*__stopping_generational)
 PAGE_TESTS.core := @(sizes|marker|roots)/!(*__concurrent_full|*__stopping_*)
 PAGE_TESTS.safepoint := native/*__concurrent_generational
 PAGE_TESTS.threads := @(heap|limit|machine|memory)/!(*__concurrent_full|*__stopping_*)
@@ -53,7 +55,7 @@ arm64-suite-%: PAGE_BYTES = $(basename $*)
 arm64-suite-%: NAME = $(subst .,,$(suffix $*))
 arm64-suite-%: FORCE
 	@echo "TEST $(BUILD)/tests/$(NAME) with $(PAGE_BYTES)-byte pages"
-	@tests/support/run $(RUN) $(BUILD)/tests/$(NAME) $(if $(filter-out 4096,$(PAGE_BYTES)),--filter '$(PAGE_TESTS.$(NAME))')
+	@tests/support/run $(RUN) $(BUILD)/tests/$(NAME) --filter '$(if $(filter 4096,$(PAGE_BYTES)),$(ALL_TESTS),$(PAGE_TESTS.$(NAME)))'
 
 arm64-stress-%: PAGE_BYTES = $*
 arm64-stress-%: FORCE

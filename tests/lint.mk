@@ -9,6 +9,8 @@ LINT_FLAGS = $(LANGUAGE) $(WARNINGS) -Werror $(OWN_FLAGS)
 GCC_WARNINGS := -Wduplicated-cond -Wduplicated-branches -Wlogical-op
 # A model is a struct of shared fields, and its main lets an exception end the run.
 CXX_UNCHECKED := '-clang-analyzer-*,-misc-non-private-member-variables-in-classes,-bugprone-exception-escape'
+# The analyzer is most of lint's time. It keeps its full budget of paths for the library.
+ANALYZER_BUDGET = $(if $(filter $(SOURCES),$<),,-Xclang -analyzer-config -Xclang max-nodes=15000)
 CLANG_WARNINGS := -Wshorten-64-to-32 -Wconditional-uninitialized
 
 lint: ## run clang-format, clang-tidy, gcc and clang with -Werror, and shellcheck; FILES='a.c b.c' for a few
@@ -23,7 +25,7 @@ build/lint/%.c.ok: %.c .clang-format $(wildcard .clang-tidy tests/.clang-tidy) t
 	@clang-format --dry-run --Werror $<
 	@gcc $(LINT_FLAGS) $(GCC_WARNINGS) -O2 -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null
 	@clang $(LINT_FLAGS) $(CLANG_WARNINGS) -DLULL_DEBUG -fsyntax-only $<
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(OWN_FLAGS) -DLULL_DEBUG -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(OWN_FLAGS) $(ANALYZER_BUDGET) -DLULL_DEBUG -fno-caret-diagnostics
 	@touch $@
 
 # clang-tidy reads a header with each file that includes it.

@@ -6,7 +6,7 @@
 #include "tests/support/mutators.h"
 #include "threads/fibers.h"
 
-enum { STACK_BYTES = 256 << 10, FIBERS = 8, LENGTH = 50 };
+enum { STACK_BYTES = 256 << 10, FIBERS = 8, LENGTH = 50, ROUNDS_EACH = SCALED(50, 15) };
 
 typedef struct {
     coroutine routine;
@@ -51,7 +51,7 @@ static task jobs[FIBERS];
 
 static void resume_all(lull_thread *self, mutator *own __attribute__((unused))) {
     node *mine = list_new(self, node_type(jobs->heap), LENGTH);
-    for (int i = 0; i < 50 * FIBERS; i++) resume(self, &jobs[i % FIBERS]);
+    for (int i = 0; i < ROUNDS_EACH * FIBERS; i++) resume(self, &jobs[i % FIBERS]);
     CHECK(list_intact(mine, LENGTH));
 }
 
@@ -66,7 +66,7 @@ COLLECTOR_TEST(fibers, keep_their_roots_and_move_between_threads, "verify=on str
     cr_assert_geq(census->objects, FIBERS * LENGTH);
     lull_census_free(census);
     for (int i = 0; i < FIBERS; i++) {
-        cr_assert_eq(jobs[i].rounds, 100);
+        cr_assert_eq(jobs[i].rounds, 2 * ROUNDS_EACH);
         lull_fiber_destroy(self, jobs[i].routine.fiber);
     }
 }

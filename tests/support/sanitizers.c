@@ -5,8 +5,9 @@
 #pragma GCC visibility push(default)
 
 #if UNDER_TSAN
+// By default it waits a second at exit while threads remain, as they do after each expected abort.
 const char *__tsan_default_options(void);
-const char *__tsan_default_options(void) { return "halt_on_error=1:abort_on_error=1"; }
+const char *__tsan_default_options(void) { return "halt_on_error=1:abort_on_error=1:atexit_sleep_ms=0"; }
 #endif
 
 #if UNDER_ASAN
