@@ -93,14 +93,15 @@ int64_t lull_control_timer_deadline(const lull_heap *heap) {
     return heap->control.disabled ? LULL_NEVER : lull_timer_deadline(&heap->settings, heap->control.last_full_start_ns);
 }
 
-// Mutators assist once they have used half of the room that the cycle was given.
 static void allow_for_cycle(lull_heap *heap, bool full) {
     lull_control *control = &heap->control;
     int64_t top = control->plan.ceiling_bytes;
     if (!full && control->plan.full_at_heap_bytes < top) top = control->plan.full_at_heap_bytes;
     int64_t room = top - clamp(reported_bytes(heap), 0, top);
-    lull_counter_set(&control->assist_at_allocated_bytes, lull_counter(&heap->core.ledger.allocated_bytes) + room / 2);
-    // Spreads the work that the last such cycle took over that half.
+    int64_t unassisted = lull_pacer_unassisted_bytes(&control->pacer, full, room);
+    lull_counter_set(&control->assist_at_allocated_bytes,
+                     lull_counter(&heap->core.ledger.allocated_bytes) + unassisted);
+    // Spreads the work that the last such cycle took over half of the room.
     int64_t assists = full ? control->pacer.full_ns * heap->world.cores / LULL_ASSIST_NS : 0;
     lull_counter_set(&control->assist_period_bytes, assists ? room / 2 / assists : 0);
 }

@@ -30,13 +30,22 @@ void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
     }
 }
 
+static double bytes_during_full(const lull_pacer *pacer) { return pacer->bytes_per_ns * (double)pacer->full_ns; }
+
+int64_t lull_pacer_unassisted_bytes(const lull_pacer *pacer, bool full, int64_t room_bytes) {
+    double expected = bytes_during_full(pacer);
+    int64_t latest = room_bytes - room_bytes / 8;
+    if (!full || expected >= (double)latest) return room_bytes / 2;
+    return expected * 1.25 < (double)latest ? most((int64_t)(expected * 1.25), room_bytes / 2) : latest;
+}
+
 // Leaves what the program will allocate during the cycle, with a margin.
 static int64_t full_start(const lull_pacer *pacer, const lull_pacer_input *input, int64_t ceiling_bytes) {
     int64_t room = ceiling_bytes - input->live_bytes;
     // This close to the limit, early cycles would run back to back and gain nothing.
     if (!input->pacing || room <= 0 || (ceiling_bytes < input->target_bytes && room < input->limit_bytes / 16))
         return input->trigger_bytes;
-    double runway = pacer->bytes_per_ns * (double)pacer->full_ns * 1.5;
+    double runway = bytes_during_full(pacer) * 1.5;
     int64_t runway_bytes = runway < (double)room / 2 ? most((int64_t)runway, room / 16) : room / 2;
     return least(input->trigger_bytes, ceiling_bytes - runway_bytes);
 }

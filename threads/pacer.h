@@ -37,5 +37,8 @@ typedef struct {
 
 void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle);
 lull_plan lull_pacer_plan(const lull_pacer *pacer, const lull_pacer_input *input);
+// How much of a cycle's room is allocated before mutators assist at every refill: half, or more if the cycle is
+// expected to end within the room, so that one that is on time costs them nothing.
+int64_t lull_pacer_unassisted_bytes(const lull_pacer *pacer, bool full, int64_t room_bytes);
 
 #endif

@@ -43,6 +43,19 @@ Test(pacer, a_full_cycle_starts_early_by_what_will_be_allocated_during_it) {
     cr_assert_eq(full_at_mib(), 180);
 }
 
+static int64_t unassisted_mib(bool full, int64_t room_mib) {
+    return (lull_pacer_unassisted_bytes(&pacer, full, room_mib * M) + M / 2) / M;
+}
+
+Test(pacer, a_full_cycle_that_is_on_time_asks_for_no_assists) {
+    run_cycle(true, 80, 20, 0);
+    cr_assert_eq(unassisted_mib(true, 200 - full_at_mib()), 25, "20 are expected, of the 30 that it starts with");
+    cr_assert_eq(unassisted_mib(true, 80), 40);
+    cr_assert_eq(unassisted_mib(true, 24), 21, "an eighth is kept for a cycle that turns out late");
+    cr_assert_eq(unassisted_mib(true, 20), 10, "this one cannot end in time alone");
+    cr_assert_eq(unassisted_mib(false, 30), 15);
+}
+
 Test(pacer, the_limit_brings_cycles_forward_until_the_heap_is_nearly_full) {
     input.limit_bytes = 160 * M;
     cr_assert_eq(full_at_mib(), 147);
