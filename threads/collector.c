@@ -14,9 +14,10 @@ static int64_t bytes_to_keep_ready(const lull_heap *heap) {
     return wanted < LULL_HUGE_PAGE_BYTES ? 0 : wanted < room ? wanted : room;
 }
 
+// Tops up early: nothing is paged in during a cycle, so the reserve must be nearly whole when one starts.
 void lull_collector_keep_memory_ready(lull_heap *heap) {
     lull_collector *collector = &heap->collector;
-    if (lull_pool_ready_bytes(&heap->core.pool) >= bytes_to_keep_ready(heap) / 2 ||
+    if (lull_pool_ready_bytes(&heap->core.pool) >= bytes_to_keep_ready(heap) / 8 * 7 ||
         atomic_load_explicit(&collector->wants_prefault, memory_order_relaxed))
         return;
     pthread_mutex_lock(&heap->lock);

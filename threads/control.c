@@ -55,7 +55,7 @@ void lull_control_replan(lull_heap *heap) {
     lull_counter_set(&control->report_bytes,
                      clamp(control->plan.ceiling_bytes / 256, LEAST_REPORT_BYTES, MOST_REPORT_BYTES));
     lull_counter_set(&control->ready_bytes,
-                     clamp(lull_ledger_heap_bytes(&heap->core.ledger) / 16, 0, MOST_READY_BYTES));
+                     clamp(lull_ledger_heap_bytes(&heap->core.ledger) / 12, 0, MOST_READY_BYTES));
     atomic_store_explicit(&control->threads_fill_cores, heap->program_threads >= heap->world.cores,
                           memory_order_relaxed);
     atomic_store_explicit(&control->suspending, control->epochs.suspended_until > control->epochs.finished,
