@@ -121,7 +121,7 @@ static void use_three_mib(lull_thread *self, mutator *own) {
 // The other thread allocates nothing after the first cycle, so no counter shows that a second is worth running.
 PRECISE_TEST(limit, room_that_another_thread_held_for_one_cycle_is_not_refused, "heap_limit_bytes=4M") {
     lull_disable(self);
-    passing_use use = {0};
+    passing_use use = {.object = NULL};
     mutator other = {.heap = heap, .body = use_three_mib, .data = &use};
     other.options = (lull_thread_options){.flags = LULL_PRECISE_ROOTS, .trace_roots = trace_in_one_cycle, .data = &use};
     mutator_start(&other);
