@@ -9,10 +9,28 @@ static void collect_young(lull_thread *self, mutator *own) {
     lull_collect_young(self);
 }
 
+// A thread that opens a gate. It is not attached, so the limit neither suspends it nor counts it.
+typedef struct {
+    lull_heap *heap;
+    gate *at;
+    pthread_t thread;
+} opener;
+
+static void opener_start(opener *own, lull_heap *heap, gate *at, void *(*body)(void *)) {
+    *own = (opener){.heap = heap, .at = at};
+    cr_assert_eq(pthread_create(&own->thread, NULL, body, own), 0);
+}
+
+static void *opener_join(lull_thread *self, const opener *own) {
+    void *result;
+    cr_assert_eq(lull_join(self, own->thread, &result), 0);
+    return result;
+}
+
 static void *open_at_the_limit(void *argument) {
-    const mutator *young = argument;
-    while (!lull_control_suspension(young->heap)) usleep(100);
-    gate_open(young->data);
+    const opener *own = argument;
+    while (!lull_control_suspension(own->heap)) usleep(100);
+    gate_open(own->at);
     return NULL;
 }
 
@@ -26,13 +44,13 @@ static void refill_during_young_cycles(lull_heap *heap, lull_thread *self, colle
     for (uint64_t round = 1; round <= 8; round++) {
         at[0] = gate_new(heap, self);
         at[0]->shut = true;
-        mutator young = {.heap = heap, .body = collect_young, .data = at[0], .options.flags = LULL_PRECISE_ROOTS};
+        mutator young = {.heap = heap, .body = collect_young, .options.flags = LULL_PRECISE_ROOTS};
         mutator_start(&young);
         AWAIT(self, at[0]->reached);
-        pthread_t opener;
-        cr_assert_eq(pthread_create(&opener, NULL, open_at_the_limit, &young), 0);
+        opener helper;
+        opener_start(&helper, heap, at[0], open_at_the_limit);
         cr_assert(lull_alloc(self, type, 5 * MIB), "round %ju: %s", (uintmax_t)round, lull_last_error());
-        cr_assert_eq(lull_join(self, opener, NULL), 0);
+        opener_join(self, &helper);
         mutator_join(self, &young);
         cr_assert_eq(stats_of(heap).runs_by_cause[LULL_BY_LIMIT], 0);
     }
@@ -56,11 +74,10 @@ static void fill_holes_made_meanwhile(lull_heap *heap, lull_thread *self, collec
         roots[1] = kept;
     }
     gate_start_cycle(heap, self, at, collector);
-    mutator waiting = {.heap = heap, .data = at};
-    pthread_t opener;
-    cr_assert_eq(pthread_create(&opener, NULL, open_at_the_limit, &waiting), 0);
+    opener helper;
+    opener_start(&helper, heap, at, open_at_the_limit);
     litter(self, type, 2 * MIB / NODE_BYTES);
-    cr_assert_eq(lull_join(self, opener, NULL), 0);
+    opener_join(self, &helper);
     cr_assert_eq(stats_of(heap).runs_by_cause[LULL_BY_LIMIT], 0);
 }
 
@@ -72,11 +89,10 @@ Test(limit, holes_that_a_running_cycle_made_need_no_further_one) {
 // Meets the limit while a cycle is marking.
 static void *alloc_during_cycle(lull_heap *heap, lull_thread *self, gate *at, lull_type type, size_t size) {
     gate_start_cycle(heap, self, at, (collector_kind){.concurrent = true});
-    mutator waiting = {.heap = heap, .data = at};
-    pthread_t opener;
-    cr_assert_eq(pthread_create(&opener, NULL, open_at_the_limit, &waiting), 0);
+    opener helper;
+    opener_start(&helper, heap, at, open_at_the_limit);
     void *object = lull_alloc(self, type, size);
-    cr_assert_eq(lull_join(self, opener, NULL), 0);
+    opener_join(self, &helper);
     return object;
 }
 
@@ -133,11 +149,10 @@ PRECISE_TEST(limit, room_that_another_thread_held_for_one_cycle_is_not_refused, 
 }
 
 static void *note_promise_and_open(void *argument) {
-    const mutator *waiting = argument;
-    const gate *at = waiting->data;
-    while (!at->reached) usleep(100);
-    int64_t promised_bytes = lull_counter(&waiting->heap->core.ledger.promised_bytes);
-    gate_open(waiting->data);
+    const opener *own = argument;
+    while (!own->at->reached) usleep(100);
+    int64_t promised_bytes = lull_counter(&own->heap->core.ledger.promised_bytes);
+    gate_open(own->at);
     return (void *)promised_bytes;
 }
 
@@ -149,11 +164,8 @@ PRECISE_TEST(limit, a_waiting_large_request_is_promised_whole_blocks, "heap_limi
     at[0] = gate_new(heap, self);
     at[0]->shut = true;
     cr_assert(lull_alloc(self, type, 5 * MIB));
-    mutator waiting = {.heap = heap, .data = at[0]};
-    pthread_t opener;
-    cr_assert_eq(pthread_create(&opener, NULL, note_promise_and_open, &waiting), 0);
+    opener helper;
+    opener_start(&helper, heap, at[0], note_promise_and_open);
     cr_assert(lull_alloc(self, type, 5 * MIB + 1));
-    void *promised_bytes;
-    cr_assert_eq(lull_join(self, opener, &promised_bytes), 0);
-    cr_assert_eq((int64_t)promised_bytes, 5 * MIB + 64 * KIB);
+    cr_assert_eq((int64_t)opener_join(self, &helper), 5 * MIB + 64 * KIB);
 }
