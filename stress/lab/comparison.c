@@ -127,13 +127,13 @@ char *compare_outcomes(const sweep *done) {
         if (each->of->settings && each != best && (!next || each->figures[P999].median < next->figures[P999].median))
             next = each;
     spread ours = best->figures[P999], noise = done->outcomes.items[best->of->noise].figures[P999];
-    const char *within = ours.median <= noise.high ? ", so that is within its noise" : "";
+    const char *within = ours.median <= noise.high ? ", so the result is within its noise" : "";
     if (!next)
         return format_text("p99.9 is %s. With no collector the machine gives %s%s.", TIME(ours.median),
                            TIME(noise.median), within);
-    return format_text("%s has the lowest p99.9, %s. With no collector the machine gives %s%s. %s The highest is %s, "
+    return format_text("%s has the lowest p99.9, %s. %s With no collector the machine gives %s%s. The highest is %s, "
                        "with %s.",
-                       best->of->label, TIME(ours.median), TIME(noise.median), within, confidence_in(done, best, next),
+                       best->of->label, TIME(ours.median), confidence_in(done, best, next), TIME(noise.median), within,
                        TIME(worst->figures[P999].median), worst->of->label);
 }
 
