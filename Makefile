@@ -1,6 +1,6 @@
 # Builds the library. `make help` lists the targets; everything lands in build/ or build/VARIANT/.
 #
-# Programs and checks live in fragments: examples/*.mk, stress/*.mk, stress/*/*.mk and tests/*.mk.
+# Programs and checks live in fragments: the *.mk files in bench, examples, packaging, stress, tests and tools.
 # A fragment appends to
 #   EXAMPLES   programs that `make examples` builds, such as $(BUILD)/examples/demo
 #   TOOLS      programs that `make tools` builds
@@ -8,8 +8,7 @@
 #   PACKAGES   Debian packages that `make deps` installs
 # and ends a target's line with "## text" to list it in `make help`.
 #
-# examples/x.c builds as $(BUILD)/examples/x and stress/x.c as $(BUILD)/stress/x with no rule. A
-# program of several files takes
+# examples/x.c builds as $(BUILD)/examples/x with no rule. A program of several files takes
 #   $(BUILD)/stress/x: $(call objects,$(wildcard stress/x/*.c)) $(LIBRARY) ; $(LINK)
 # FLAGS.examples/x.c or FLAGS.stress/x adds compiler flags, for lint too, to a file or a folder. A
 # program's own LDLIBS adds libraries. Start a built program with $(RUN), which may be an emulator.
@@ -67,10 +66,15 @@ endif
 
 all: $(LIBRARY) $(BUILD)/liblull.so $(BUILD)/lull-uninstalled.pc ## build liblull.a, liblull.so and lull-uninstalled.pc
 
-SOURCES := $(sort $(wildcard $(addsuffix /*.c,core core/counted safepoint stats threads)))
+# The library's folders, lowest first. Each includes only those before it.
+LAYERS := base stats safepoint settings policy core/memory core/marking core/verify core/weak core/inspect counted \
+  threads/control threads/mutator threads/services threads/collector api
+LIBRARY_FOLDERS := $(sort $(foreach layer,$(LAYERS),$(firstword $(subst /, ,$(layer)))))
+CODE_FOLDERS := $(LIBRARY_FOLDERS) bench examples include packaging stress tests tools
+SOURCES := $(sort $(wildcard $(LAYERS:%=%/*.c)))
 OBJECTS := $(call objects,$(SOURCES))
 
-include include/package/package.mk $(sort $(wildcard examples/*.mk stress/*.mk stress/*/*.mk tests/*.mk))
+include packaging/package.mk $(sort $(wildcard bench/*.mk bench/*/*.mk examples/*.mk stress/*/*.mk tests/*.mk tools/*/*.mk))
 
 $(BUILD)/flags: FORCE
 	@$(call update,$(call quote,$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS)))
@@ -105,10 +109,6 @@ $(BUILD)/lull-uninstalled.pc: FORCE
 comma := ,
 
 $(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(LIBRARY)
-	@echo "LD $@"
-	@$(LINK)
-
-$(BUILD)/stress/%: $(BUILD)/obj/stress/%.o $(LIBRARY)
 	@echo "LD $@"
 	@$(LINK)
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "safepoint/delicate.h"
+#include "base/race_window.h"
 
 static uint32_t state_of(const lull_member *self) {
     // Acquire: pairs with post, resume and finish_duties.

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "safepoint/sanitizer.h"
-#include "stats/error.h"
+#include "base/error.h"
+#include "base/sanitizer.h"
 
 enum { BATCH_WORDS = 64 };
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "stats/error.h"
+#include "base/error.h"
 
 int64_t lull_watchdog_deadline(const lull_world *world, int64_t since_ns) {
     int64_t patience_ns = atomic_load_explicit(&world->watchdog_ns, memory_order_relaxed);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "safepoint/delicate.h"
+#include "base/race_window.h"
 #include "safepoint/watchdog.h"
 
 void lull_world_init(lull_world *world, unsigned cores) {

@@ -13,7 +13,7 @@
 #include <stdbool.h>
 #include <urcu/list.h>
 
-#include "safepoint/lock.h"
+#include "base/lock.h"
 
 // The state word. It is 0 for a managed thread of which nothing is asked, so it is also the poll word.
 enum {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "stats/error.h"
+#include "base/error.h"
 
 lull_result lull_export_check(lull_format format, const FILE *to) {
     if ((unsigned)format > LULL_FORMAT_PROMETHEUS)

@@ -3,7 +3,7 @@
 #include <lull/inspect.h>
 #include <string.h>
 
-#include "stats/error.h"
+#include "base/error.h"
 #include "stats/export.h"
 
 static void add_census_text(lull_text *text, const lull_census *census) {

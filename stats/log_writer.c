@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "stats/clock.h"
-#include "stats/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 #include "stats/queue.h"
 #include "stats/text.h"
 

@@ -3,7 +3,7 @@
 #include <semaphore.h>
 #include <sys/mman.h>
 
-#include "stats/clock.h"
+#include "base/clock.h"
 
 // A dozing reader is woken once per batch: early enough that spans have three more batches of room.
 enum { BATCH_RECORDS = LULL_QUEUE_RECORDS / 8 };

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "stats/error.h"
+#include "base/error.h"
 #include "stats/histogram.h"
 #include "stats/log_writer.h"
 #include "stats/probes.h"

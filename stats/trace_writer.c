@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "stats/clock.h"
-#include "stats/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 #include "stats/text.h"
 
 // Cycles and stops overlap the collector's phases without nesting in them, so each has a row of its own.

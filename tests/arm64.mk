@@ -41,15 +41,17 @@ $(TOOLCHAIN): tests/support/sysroot $(SYSROOT)/packages
 # on the default collector.
 PAGE_SIZES := 4096 16384 65536
 ALL_TESTS := */!(*__concurrent_full|*__stopping_generational)
+PAGE_TESTS.api := heap/!(*__concurrent_full|*__stopping_*)
+PAGE_TESTS.base := machine/*
 PAGE_TESTS.core := @(sizes|marker|roots)/!(*__concurrent_full|*__stopping_*)
 PAGE_TESTS.safepoint := native/*__concurrent_generational
-PAGE_TESTS.threads := @(heap|limit|machine|memory)/!(*__concurrent_full|*__stopping_*)
+PAGE_TESTS.threads := @(limit|memory)/!(*__concurrent_full|*__stopping_*)
 
 # A run's name ends in PAGE_BYTES or PAGE_BYTES.SUITE. The list of suites is known only once all fragments are read.
 .PHONY: arm64-runs
 arm64-runs: suites $(BUILD)/lull-stress
 	@$(MAKE) $(ALL_SUITES:%=arm64-suite-4096.%) $(PAGE_SIZES:%=arm64-stress-%) \
-	  $(foreach name,core safepoint threads,arm64-suite-16384.$(name) arm64-suite-65536.$(name))
+	  $(foreach name,api base core safepoint threads,arm64-suite-16384.$(name) arm64-suite-65536.$(name))
 
 arm64-suite-%: PAGE_BYTES = $(basename $*)
 arm64-suite-%: NAME = $(subst .,,$(suffix $*))

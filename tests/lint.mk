@@ -3,7 +3,7 @@
 PACKAGES += clang clang-format clang-tidy shellcheck
 .PHONY: lint lint-files format
 
-LINTED := $(wildcard .ci core examples include safepoint stats stress tests threads)
+LINTED := .ci $(CODE_FOLDERS)
 FILES ?= $(sort $(shell find $(LINTED) -name '*.[ch]' -o -name '*.[ch]pp'; grep -rlE '^.!(/usr)?/bin/(env )?(ba)?sh' $(LINTED)))
 LINT_FLAGS = $(LANGUAGE) $(WARNINGS) -Werror $(OWN_FLAGS)
 GCC_WARNINGS := -Wduplicated-cond -Wduplicated-branches -Wlogical-op

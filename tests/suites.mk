@@ -1,10 +1,10 @@
-# The Criterion suites: one program for each folder of tests/ that holds C files.
+# The Criterion suites: one program for each top folder of the library, and one for the tools.
 
 PACKAGES += libcriterion-dev
 CHECKS += planted
 .PHONY: test suites suite planted
 
-ALL_SUITES := $(filter-out support planted,$(sort $(patsubst tests/%/,%,$(dir $(wildcard tests/*/*.c)))))
+ALL_SUITES := $(LIBRARY_FOLDERS) tools
 # Criterion maps its arena where ThreadSanitizer's layout for arm64 allows no program memory.
 TSAN_SUITES := $(filter-out aarch64,$(shell uname -m))
 SUITE ?= $(ALL_SUITES)
@@ -14,8 +14,11 @@ ifneq ($(filter-out $(ALL_SUITES),$(SUITE)),)
   $(error SUITE=$(SUITE) is unknown: use one of $(ALL_SUITES))
 endif
 
+# A folder named programs holds what the tests start, and is no part of a suite.
+suite_folders = $(filter-out %/programs/.,$(wildcard tests/$(1)/. tests/$(1)/*/.))
 define suite_rule
-$(BUILD)/tests/$(1): $(call objects,$(wildcard tests/$(1)/*.c)) $(SUPPORT) $(LIBRARY) tests/$(1)/.
+$(BUILD)/tests/$(1): $(call objects,$(wildcard $(patsubst %/.,%/*.c,$(call suite_folders,$(1))))) $(SUPPORT) $(LIBRARY) \
+    $(call suite_folders,$(1))
 	@echo "LD $$@"
 	@$$(LINK) -lcriterion
 endef

@@ -14,4 +14,4 @@ coverage: ## measure the library's line coverage; the lines never run go to buil
 	@$(MAKE) VARIANT=coverage faults
 	build/coverage/lull-stress --seed 1 --duration 10 > /dev/null
 	build/coverage/lull-stress-delayed --seed 1 --duration 10 --settings verify=on > /dev/null
-	@stress/coverage/report build/coverage
+	@stress/coverage/report build/coverage $(LIBRARY_FOLDERS) include

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "safepoint/delicate.h"
+#include "base/race_window.h"
 #include "stress/driver/run.h"
 
 enum { BUCKETS = 64, PRETENDED_CORES = 8 };

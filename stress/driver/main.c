@@ -6,11 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "settings/pairs.h"
+#include "settings/quantity.h"
+#include "settings/settings.h"
 #include "stress/driver/scenario.h"
 #include "stress/driver/supervisor.h"
-#include "threads/pairs.h"
-#include "threads/quantity.h"
-#include "threads/settings.h"
 
 enum { EXIT_USAGE = 2, MOST_CHOSEN = 64 };
 

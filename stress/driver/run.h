@@ -5,7 +5,7 @@
 
 #include <lull.h>
 
-#include "stats/clock.h"
+#include "base/clock.h"
 #include "stress/driver/board.h"
 
 typedef struct {

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "settings/quantity.h"
 #include "stress/driver/scenario.h"
 #include "stress/driver/supervisor.h"
 #include "stress/faults/inject.h"
 #include "stress/faults/tours.h"
-#include "threads/quantity.h"
 
 #define TIMEOUT_NS (60 * LULL_SECOND)
 // Some calls depend on timing. Each try at reaching one runs twice as long as the last.

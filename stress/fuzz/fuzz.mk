@@ -4,8 +4,7 @@ PACKAGES += clang libclang-rt-dev
 FUZZ_SECONDS ?= 10
 .PHONY: fuzz
 
-build/fuzz/settings: stress/fuzz/settings.c $(addprefix threads/,settings.c pairs.c quantity.c machine.c) stats/error.c \
-    $(addprefix threads/,settings.h pairs.h quantity.h machine.h)
+build/fuzz/settings: stress/fuzz/settings.c $(wildcard settings/*.[ch]) $(wildcard base/error.[ch] base/machine.[ch])
 	@echo "CC $@"; mkdir -p $(@D)/corpus
 	@clang $(LANGUAGE) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(filter %.c,$^) -o $@
 

@@ -1,6 +1,6 @@
 // A libFuzzer target. Any text is either refused with a reason, changing nothing, or gives valid settings.
-#include "threads/settings.h"
-#include "stats/error.h"
+#include "settings/settings.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 #include <string.h>

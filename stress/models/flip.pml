@@ -1,12 +1,12 @@
 // The flip with its barrier: two mutators rewire a small heap through a cycle, young or full, whose duties
 // are ragged and whose marker runs beside them.
 //
-// Mirrors core/core.c: lull_core_flip, lull_core_consume_remset
-// Mirrors core/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_stored
-// Mirrors core/barrier.c: lull_barrier_flip, lull_barrier_refresh
-// Mirrors threads/store.c: lull_store_slow
-// Mirrors threads/cycle.c: join_cycle, mark
-// Mirrors core/marker.c: take_chunk, step, mark_edges
+// Mirrors core/marking/marking.c: lull_core_flip, lull_core_consume_remset
+// Mirrors core/marking/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_stored
+// Mirrors core/marking/barrier.c: lull_barrier_flip, lull_barrier_refresh
+// Mirrors threads/mutator/store.c: lull_store_slow
+// Mirrors threads/collector/cycle.c: join_cycle, mark
+// Mirrors core/marking/marker.c: take_chunk, step, mark_edges
 //
 // The stop is taken as stop.pml proves it, and the end of marking as termination.pml does. An object has one
 // slot, a mutator one root, and a log is a set of bits. Checked: nothing reachable is still condemned at

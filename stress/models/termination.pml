@@ -1,12 +1,12 @@
 // The end of marking, with weak reads, and the clearing and sweep that follow it.
 //
-// Mirrors core/grey.c: lull_grey_admits_revival, lull_grey_open_for_log, lull_grey_take, lull_grey_leave,
+// Mirrors core/marking/grey.c: lull_grey_admits_revival, lull_grey_open_for_log, lull_grey_take, lull_grey_leave,
 //   lull_grey_await_work, lull_grey_begin_ending, lull_grey_finish_ending
-// Mirrors core/snapshot_log.c: lull_snapshot_flush
-// Mirrors core/weak.c: lull_weak_revive, revive, lull_weak_clear_dead
-// Mirrors core/barrier.h: lull_barrier_overwrote
-// Mirrors threads/cycle.c: marking_has_ended, mark, settle_weak_and_finalizable
-// Mirrors threads/tracing.c: lull_trace_until_quiet, assist_marking
+// Mirrors core/marking/snapshot_log.c: lull_snapshot_flush
+// Mirrors core/weak/weak.c: lull_weak_revive, revive, lull_weak_clear_dead
+// Mirrors core/marking/barrier.h: lull_barrier_overwrote
+// Mirrors threads/collector/cycle.c: marking_has_ended, mark, settle_weak_and_finalizable
+// Mirrors threads/collector/crew.c: lull_trace_until_quiet, assist_marking
 //
 // A root leads to HELD, and a weak reference alone to TARGET; each has a child. Two mutators read the weak
 // reference and take a child out of its parent; one also flushes a full log and assists. What is done under

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "stress/counted/programs.h"
+#include "bench/counted/programs.h"
 #include "tests/support/test.h"
 
 static lull_rc *space;

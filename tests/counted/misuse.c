@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/counted/cells.h"
+#include "counted/cells.h"
 #include "tests/counted/fixture.h"
 
 SPACE_SUITE(misuse, open_space);

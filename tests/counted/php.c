@@ -1,5 +1,5 @@
 // Counters measured on PHP 8.5.9, for the same retains and releases.
-#include "core/counted/space.h"
+#include "counted/space.h"
 #include "tests/counted/fixture.h"
 
 #include <criterion/redirect.h>

@@ -1,6 +1,6 @@
 // Random programs against plain reachability in a shadow graph. Nothing reachable is ever destructed or freed,
 // and collecting leaves exactly what is reachable, with exact counts.
-#include "core/counted/space.h"
+#include "counted/space.h"
 #include "tests/counted/fixture.h"
 
 TestSuite(property, .timeout = TEST_TIMEOUT_S);

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <string.h>
 
-#include "stats/clock.h"
+#include "base/clock.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test.h"
 

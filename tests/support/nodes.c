@@ -1,6 +1,6 @@
 #include "tests/support/nodes.h"
 
-#include "core/size_class.h"
+#include "core/memory/size_class.h"
 
 static uint64_t checksum_of(uint64_t id) { return ~id; }
 

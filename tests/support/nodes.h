@@ -2,8 +2,8 @@
 #ifndef LULL_TESTS_SUPPORT_NODES_H
 #define LULL_TESTS_SUPPORT_NODES_H
 
+#include "base/clock.h"
 #include "collectors.h"
-#include "stats/clock.h"
 
 #define KIB INT64_C(1024)
 #define MIB (1024 * KIB)

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "stress/driver/scenario.h"
-#include "stress/fibers/coroutine.h"
+#include "tests/support/coroutine.h"
 
 enum { BERTHS = 12, STACK_BYTES = 256 << 10 };
 

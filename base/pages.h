@@ -1,0 +1,24 @@
+// Memory from the operating system, for any page size up to a block.
+#ifndef LULL_BASE_PAGES_H
+#define LULL_BASE_PAGES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// Zeroed memory that costs nothing until it is touched, or NULL. alignment is a power of two.
+void *lull_pages_map(size_t bytes, size_t alignment);
+// The same, but unusable until it is opened.
+void *lull_pages_reserve(size_t bytes, size_t alignment);
+bool lull_pages_open(void *start, size_t bytes);
+void lull_pages_unmap(void *start, size_t bytes);
+
+// Hints, for the whole pages in the range. None changes what the memory holds.
+void lull_pages_prefer_huge(void *start, size_t bytes, bool huge);
+void lull_pages_populate(void *start, size_t bytes);
+
+// Gives back the whole pages in the range, which then read as zero. False if the system refused.
+bool lull_pages_release(void *start, size_t bytes);
+
+static inline size_t lull_round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+#endif

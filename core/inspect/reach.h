@@ -1,0 +1,48 @@
+// A walk of everything that the roots reach, apart from the marker, for a census or to explain one object.
+//
+// Threads: one, between cycles, with the world stopped. It leaves the heap as it found it.
+#ifndef LULL_CORE_INSPECT_REACH_H
+#define LULL_CORE_INSPECT_REACH_H
+
+#include <lull/inspect.h>
+
+#include "core/marking/marking.h"
+
+// How an object was first found.
+typedef struct {
+    size_t object : 60;
+    size_t root : 4; // a lull_root_kind; LULL_ROOT_NONE when an object holds it
+    union {
+        size_t holder;
+        const char *thread;
+    };
+    const lull_slot *slot;
+} lull_finding;
+
+typedef struct {
+    const lull_core *core;
+    // With paths the walk is breadth first, and keeps every finding after its holder's. Without, the
+    // findings are a stack, which stays small.
+    bool keeps_paths;
+    bool failed; // for lack of memory
+    uint64_t *seen;
+    lull_finding *findings;
+    size_t count, capacity, next;
+    lull_waiting_keys waiting;
+} lull_reach;
+
+// Show it roots through its tracer.
+typedef struct {
+    lull_tracer tracer;
+    lull_reach *reach;
+    lull_finding from;
+} lull_reach_source;
+
+// reach must not move afterwards. Once it has failed, the walk finds nothing more.
+void lull_reach_begin(lull_reach *reach, const lull_core *core, bool keeps_paths);
+lull_reach_source lull_reach_roots(lull_reach *reach, lull_root_kind root, const char *thread);
+// The next object, each once, or LULL_NO_OBJECT. More roots may be shown after that.
+size_t lull_reach_next(lull_reach *reach);
+void lull_reach_end(lull_reach *reach);
+
+#endif

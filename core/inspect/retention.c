@@ -1,0 +1,64 @@
+// Why an object is alive. The walk is breadth first, so the first path that finds an object is a shortest.
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/inspect/census.h"
+
+bool lull_reach_search(lull_reach *reach, size_t object) {
+    size_t next;
+    do next = lull_reach_next(reach);
+    while (next != object && next != LULL_NO_OBJECT);
+    return next == object;
+}
+
+// The finding of an object, among those below end; NULL if there is none.
+static const lull_finding *finding_of(const lull_reach *reach, size_t object, size_t end) {
+    while (end--)
+        if (reach->findings[end].object == object) return &reach->findings[end];
+    return NULL;
+}
+
+// A holder is found before what it holds, so a whole path costs one pass.
+static const lull_finding *step_before(const lull_reach *reach, const lull_finding *found) {
+    return found->root ? NULL : finding_of(reach, found->holder, (size_t)(found - reach->findings));
+}
+
+static lull_path_step step_of(const lull_core *core, const lull_finding *found) {
+    const lull_space *space = &core->space;
+    const lull_block *block = lull_block_at(space, found->object);
+    lull_path_step step = {space->base + found->object, block->kind->name, lull_block_object_bytes(block), -1, NULL};
+    if (found->root) return step;
+
+    const lull_block *holder = lull_block_at(space, found->holder);
+    size_t offset = lull_offset_of(core, found->slot) - found->holder;
+    if (holder->kind->id == LULL_EPHEMERON_TYPE) {
+        size_t key = lull_weak_referent(&((const lull_ephemeron *)(space->base + found->holder))->key);
+        if (key != LULL_NO_OBJECT) step.key = space->base + key;
+    }
+    if (!step.key && offset < lull_block_object_bytes(holder)) step.offset = (ptrdiff_t)offset;
+    return step;
+}
+
+lull_path *lull_reach_path(lull_reach *reach, size_t object) {
+    if (reach->failed) return NULL;
+    const lull_finding *last = finding_of(reach, object, reach->count), *first = NULL;
+    size_t length = 0;
+    for (const lull_finding *each = last; each; each = step_before(reach, each), length++) first = each;
+
+    // One allocation, with a copy of the name of a thread that may since have gone.
+    const char *thread = first ? first->thread : "";
+    size_t name_bytes = strlen(thread) + 1;
+    lull_path *path = malloc(sizeof *path + length * sizeof(lull_path_step) + name_bytes);
+    reach->failed = !path;
+    if (!path) return NULL;
+    lull_path_step *steps = (lull_path_step *)(path + 1);
+    *path = (lull_path){.thread = memcpy(steps + length, thread, name_bytes), .length = length, .steps = steps};
+    if (first) path->root = first->root;
+    // A stack is read through copies, and a finalizer's slot is the library's own.
+    if (first && path->root != LULL_ROOT_STACK && path->root != LULL_ROOT_FINALIZER) path->root_slot = first->slot;
+    for (const lull_finding *each = last; each; each = step_before(reach, each))
+        steps[--length] = step_of(reach->core, each);
+    return path;
+}
+
+void lull_path_free(lull_path *path) { free(path); }

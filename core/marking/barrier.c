@@ -1,0 +1,55 @@
+#include "core/marking/barrier.h"
+
+#include <string.h>
+
+// The remembered set may grow to this, plus an eighth of the heap. Past that a full cycle is cheaper.
+#define REMSET_BASE_BYTES (INT64_C(2) << 20)
+
+// The filter for when every store matters.
+static const uint8_t pass_all[LULL_FILTER_BYTES] = {[0 ... LULL_FILTER_BYTES - 1] = 1};
+
+void lull_barrier_init(lull_barrier *barrier, lull_core *core, lull_thread_head *head) {
+    barrier->core = barrier->snapshot.core = core;
+    barrier->head = head;
+    head->side_bias = (uintptr_t)core->space.side - (uintptr_t)core->space.base / LULL_GRANULE_BYTES;
+}
+
+void lull_barrier_refresh(lull_barrier *barrier) {
+    const lull_core *core = barrier->core;
+    lull_thread_head *head = barrier->head;
+    barrier->marking = lull_grey_takes_logs(&core->grey);
+    head->newborn_tag = core->verify ? 0 : core->tags.newborn; // the verifier sees every store
+    head->filter = barrier->marking || core->verify ? pass_all : lull_newborn_filter(core);
+}
+
+void lull_barrier_flip(lull_barrier *barrier) {
+    const lull_core *core = barrier->core;
+    barrier->snapshot.count = 0; // logged after the last marking had ended
+    for (size_t i = 0; !core->full && i < barrier->remembered_count; i++) {
+        uintptr_t entry = barrier->remembered[i];
+        lull_snapshot_add(&barrier->snapshot,
+                          entry % 2 ? (uintptr_t)core->space.base + entry / 2 : lull_slot_read((const void *)entry));
+    }
+    barrier->remembered_count = 0;
+    memset(barrier->recent, 0, sizeof barrier->recent);
+    lull_barrier_refresh(barrier);
+}
+
+static void flush_remembered(lull_barrier *barrier) {
+    lull_core *core = barrier->core;
+    lull_remset_add(&core->remset, &core->chunks, barrier->remembered, barrier->remembered_count,
+                    REMSET_BASE_BYTES + lull_ledger_heap_bytes(&core->ledger) / 8);
+    barrier->remembered_count = 0;
+}
+
+void lull_barrier_hand_over(lull_barrier *barrier) {
+    lull_snapshot_flush(&barrier->snapshot);
+    flush_remembered(barrier);
+}
+
+void lull_barrier_remember(lull_barrier *barrier, uintptr_t entry) {
+    uintptr_t *recent = &barrier->recent[(entry >> 3 ^ entry >> 11) % LULL_RECENT_ENTRIES];
+    if (*recent == entry) return;
+    *recent = barrier->remembered[barrier->remembered_count++] = entry;
+    if (barrier->remembered_count == LULL_CHUNK_ENTRIES) flush_remembered(barrier);
+}

@@ -1,0 +1,72 @@
+// The write barrier's slow path, and the view of the heap that steers a thread's inline one.
+//
+// Unless the holder is newborn, a store logs the old word while marking, and is remembered if the new
+// word refers to a newborn object. No safepoint falls between these steps and the store.
+//
+// Threads: used by its own thread, or for it while it is at rest.
+#ifndef LULL_CORE_MARKING_BARRIER_H
+#define LULL_CORE_MARKING_BARRIER_H
+
+#include "core/marking/snapshot_log.h"
+
+enum { LULL_RECENT_ENTRIES = 256 };
+
+typedef struct {
+    lull_core *core;
+    lull_thread_head *head;
+    bool marking; // set at the flip; cleared once this thread notices that marking has ended
+    size_t remembered_count;
+    uintptr_t recent[LULL_RECENT_ENTRIES]; // entries remembered since the flip, by hash, to drop repeats
+    uintptr_t remembered[LULL_CHUNK_ENTRIES];
+    lull_snapshot_log snapshot;
+} lull_barrier;
+
+// barrier starts zeroed. Its thread must refresh it once it is managed.
+void lull_barrier_init(lull_barrier *barrier, lull_core *core, lull_thread_head *head);
+
+// Adopts the heap's current tags and stage.
+void lull_barrier_refresh(lull_barrier *barrier);
+
+// At the flip: what was remembered before it joins the snapshot.
+void lull_barrier_flip(lull_barrier *barrier);
+
+// Hands over both logs, for a thread that detaches.
+void lull_barrier_hand_over(lull_barrier *barrier);
+
+void lull_barrier_remember(lull_barrier *barrier, uintptr_t entry);
+
+static inline void lull_barrier_overwrote(lull_barrier *barrier, uintptr_t old) {
+    if (!barrier->marking) return;
+    if (lull_grey_takes_logs(&barrier->core->grey))
+        lull_snapshot_add(&barrier->snapshot, old);
+    else
+        lull_barrier_refresh(barrier);
+}
+
+// slot is NULL if it may be gone by the next cycle; then the value itself is remembered.
+static inline void lull_barrier_stored(lull_barrier *barrier, const void *slot, uintptr_t value) {
+    const lull_core *core = barrier->core;
+    if (!core->generational) return;
+    size_t object = lull_space_resolve(&core->space, value);
+    if (lull_is_newborn(core, object))
+        lull_barrier_remember(barrier, slot ? (uintptr_t)slot : lull_remembered_object(object));
+}
+
+// Both halves, for a slot of holder that goes from old to value. A NULL holder is some thread's roots.
+static inline void lull_barrier_record(lull_barrier *barrier, const void *holder, const void *slot, uintptr_t old,
+                                       uintptr_t value) {
+    const lull_core *core = barrier->core;
+    size_t object = lull_offset_of(core, holder);
+    if (holder && lull_is_newborn(core, object)) return;
+    lull_barrier_overwrote(barrier, old);
+    lull_barrier_stored(barrier, holder && !lull_block_at(&core->space, object)->has_callback ? slot : NULL, value);
+}
+
+// A store to a slot that lasts as long as the heap, such as a handle's.
+static inline void lull_barrier_store_lasting(lull_barrier *barrier, lull_slot *slot, uintptr_t value) {
+    lull_barrier_overwrote(barrier, lull_slot_read(slot));
+    lull_barrier_stored(barrier, slot, value);
+    __atomic_store_n(slot, value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
+}
+
+#endif

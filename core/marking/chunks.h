@@ -1,0 +1,48 @@
+// Chunks: the unit in which logs and marking work pass between threads. They come from slabs of their
+// own, so that a spike goes back to the system rather than staying in malloc.
+#ifndef LULL_CORE_MARKING_CHUNKS_H
+#define LULL_CORE_MARKING_CHUNKS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <urcu/wfstack.h>
+
+#include "base/lock.h"
+
+enum { LULL_CHUNK_BYTES = 4096, LULL_CHUNK_ENTRIES = LULL_CHUNK_BYTES / sizeof(uintptr_t) - 3 };
+
+typedef enum {
+    LULL_CHUNK_GREY,       // entries of a marker's stack
+    LULL_CHUNK_CALLBACKS,  // the same, for the service's threads only
+    LULL_CHUNK_SNAPSHOT,   // objects that were reachable at the flip, still to be marked
+    LULL_CHUNK_REMEMBERED, // see remset.h
+} lull_chunk_content;
+
+// Guard: whoever holds it, or the list that it is in.
+typedef struct lull_chunk {
+    struct cds_wfs_node logged;
+    struct lull_chunk *next;
+    uint32_t count;
+    lull_chunk_content content;
+    uintptr_t entries[LULL_CHUNK_ENTRIES];
+} lull_chunk;
+
+typedef struct {
+    pthread_mutex_t lock;
+    lull_chunk *free;              // guard: lock
+    struct lull_chunk_slab *slabs; // guard: lock
+    _Atomic size_t slab_count;     // written under the lock; a relaxed read is an estimate
+    _Atomic size_t most_slabs;     // relaxed: a cap on slab_count
+} lull_chunks;
+
+void lull_chunks_init(lull_chunks *chunks);
+void lull_chunks_destroy(lull_chunks *chunks);
+
+// A chunk with a copy of the entries, or NULL. Every caller has a way to do without.
+lull_chunk *lull_chunk_new(lull_chunks *chunks, lull_chunk_content content, const uintptr_t *entries, size_t count);
+void lull_chunk_free(lull_chunks *chunks, lull_chunk *chunk);
+
+// Unmaps the slabs that are wholly free.
+void lull_chunks_trim(lull_chunks *chunks);
+
+#endif

@@ -1,0 +1,144 @@
+#include "core/marking/grey.h"
+
+#include "base/race_window.h"
+
+void lull_grey_init(lull_grey *grey) {
+    *grey = (lull_grey){.stage = LULL_STAGE_IDLE, .lock = LULL_MUTEX};
+    lull_cond_init(&grey->changed);
+}
+
+void lull_grey_set_stage(lull_grey *grey, lull_stage stage) {
+    pthread_mutex_lock(&grey->lock);
+    atomic_store_explicit(&grey->stage, stage, memory_order_release);
+    pthread_mutex_unlock(&grey->lock);
+}
+
+// Returns the stage that it found.
+static lull_stage leave_ending(lull_grey *grey, lull_stage to) {
+    lull_stage found = LULL_STAGE_ENDING;
+    atomic_compare_exchange_strong_explicit(&grey->stage, &found, to, memory_order_acq_rel, memory_order_acquire);
+    return found;
+}
+
+bool lull_grey_admits_revival(lull_grey *grey) {
+    lull_stage stage = lull_grey_stage(grey);
+    LULL_DELICATE("reviving");
+    if (stage == LULL_STAGE_ENDING) stage = leave_ending(grey, LULL_STAGE_MARKING);
+    return stage < LULL_STAGE_DECIDED;
+}
+
+bool lull_grey_open_for_log(lull_grey *grey) {
+    pthread_mutex_lock(&grey->lock);
+    if (lull_grey_admits_revival(grey)) return true;
+    pthread_mutex_unlock(&grey->lock);
+    return false;
+}
+
+void lull_grey_add(lull_grey *grey, lull_chunk *chunk) {
+    lull_chunk **list = chunk->content == LULL_CHUNK_CALLBACKS ? &grey->callbacks : &grey->shared;
+    chunk->next = *list;
+    *list = chunk;
+    atomic_store_explicit(&grey->chunk_count, lull_grey_chunk_count(grey) + 1, memory_order_relaxed);
+}
+
+static bool assists_can_go_on(const lull_grey *grey) { return grey->shared || lull_grey_has_active_marker(grey); }
+
+void lull_grey_close(lull_grey *grey) {
+    bool wake = grey->sleepers || (grey->resting && !assists_can_go_on(grey));
+    pthread_mutex_unlock(&grey->lock);
+    if (wake) pthread_cond_broadcast(&grey->changed);
+}
+
+void lull_grey_publish(lull_grey *grey, lull_chunk *chunk) {
+    pthread_mutex_lock(&grey->lock);
+    lull_grey_add(grey, chunk);
+    lull_grey_close(grey);
+}
+
+static void activate(lull_grey *grey, bool *active) {
+    if (!*active) atomic_fetch_add_explicit(&grey->active, 1, memory_order_relaxed);
+    *active = true;
+}
+
+lull_chunk *lull_grey_take(lull_grey *grey, bool may_call_back, bool *active) {
+    if (!lull_grey_chunk_count(grey)) return NULL;
+    pthread_mutex_lock(&grey->lock);
+    lull_chunk **list = may_call_back && grey->callbacks ? &grey->callbacks : &grey->shared;
+    lull_chunk *chunk = grey->exclusive || lull_grey_stage(grey) == LULL_STAGE_ROOTS ? NULL : *list;
+    if (chunk) {
+        *list = chunk->next;
+        atomic_store_explicit(&grey->chunk_count, lull_grey_chunk_count(grey) - 1, memory_order_relaxed);
+        activate(grey, active);
+    }
+    pthread_mutex_unlock(&grey->lock);
+    LULL_DELICATE("chunk taken");
+    return chunk;
+}
+
+bool lull_grey_enter(lull_grey *grey, bool alone, bool *active) {
+    pthread_mutex_lock(&grey->lock);
+    bool entered = !alone || !lull_grey_has_active_marker(grey);
+    if (entered) {
+        grey->exclusive = alone;
+        activate(grey, active);
+    }
+    pthread_mutex_unlock(&grey->lock);
+    return entered;
+}
+
+void lull_grey_leave(lull_grey *grey, bool *active) {
+    if (!*active) return;
+    *active = false;
+    LULL_DELICATE("marker leaving");
+    pthread_mutex_lock(&grey->lock);
+    atomic_fetch_sub_explicit(&grey->active, 1, memory_order_relaxed);
+    grey->exclusive = false;
+    lull_grey_close(grey);
+}
+
+static void sleep_until_changed(lull_grey *grey) {
+    grey->sleepers++;
+    lull_cond_wait_uncancelled(&grey->changed, &grey->lock);
+    grey->sleepers--;
+}
+
+bool lull_grey_await_work(lull_grey *grey) {
+    pthread_mutex_lock(&grey->lock);
+    while (lull_grey_has_active_marker(grey) && !lull_grey_chunk_count(grey)) sleep_until_changed(grey);
+    bool has_work = lull_grey_chunk_count(grey);
+    pthread_mutex_unlock(&grey->lock);
+    return has_work;
+}
+
+void lull_grey_rest(lull_grey *grey, int64_t deadline_ns) {
+    pthread_mutex_lock(&grey->lock);
+    grey->resting = true;
+    if (assists_can_go_on(grey)) lull_cond_wait_until(&grey->changed, &grey->lock, deadline_ns);
+    grey->resting = false;
+    pthread_mutex_unlock(&grey->lock);
+}
+
+void lull_grey_await_quiet(lull_grey *grey) {
+    pthread_mutex_lock(&grey->lock);
+    while (lull_grey_has_active_marker(grey)) sleep_until_changed(grey);
+    pthread_mutex_unlock(&grey->lock);
+}
+
+bool lull_grey_begin_ending(lull_grey *grey) {
+    pthread_mutex_lock(&grey->lock);
+    bool quiet = !lull_grey_has_active_marker(grey) && !lull_grey_chunk_count(grey) &&
+                 !atomic_load_explicit(&grey->has_unscanned, memory_order_relaxed) &&
+                 !atomic_load_explicit(&grey->undecided, memory_order_relaxed);
+    if (quiet) atomic_store_explicit(&grey->stage, LULL_STAGE_ENDING, memory_order_release);
+    pthread_mutex_unlock(&grey->lock);
+    LULL_DELICATE("ending begun");
+    return quiet;
+}
+
+bool lull_grey_finish_ending(lull_grey *grey) {
+    LULL_DELICATE("ending");
+    pthread_mutex_lock(&grey->lock);
+    bool ended = leave_ending(grey, LULL_STAGE_DECIDED) == LULL_STAGE_ENDING;
+    pthread_mutex_unlock(&grey->lock);
+    return ended;
+}

@@ -1,0 +1,87 @@
+// The marking work that threads share, and the decision that marking has ended.
+//
+// Only markers mark, and only between lull_grey_take and lull_grey_leave. Mutators merely log, so a
+// stray integer logged after the end cannot bring a dead object back.
+//
+// GREY-END: an attempt to end begins when no marker is active and no work is left. Every thread's log is
+// then flushed. If that published nothing and no weak read met a condemned object, nothing was grey when
+// the attempt began, and no mutator can hold a condemned object.
+#ifndef LULL_CORE_MARKING_GREY_H
+#define LULL_CORE_MARKING_GREY_H
+
+#include <lull/weak.h>
+
+#include "core/marking/chunks.h"
+
+typedef enum {
+    LULL_STAGE_ROOTS, // logs are taken, but no marker starts until every run is retired
+    LULL_STAGE_MARKING,
+    LULL_STAGE_ENDING,  // marking, with an attempt to end under way
+    LULL_STAGE_DECIDED, // what is condemned is dead, or is kept only for a finalizer
+    LULL_STAGE_IDLE,    // nothing is being traced
+} lull_stage;
+
+typedef struct {
+    // Stores release and loads acquire, so whoever sees marking ended sees its marks. Changed under the
+    // lock, but for lull_grey_admits_revival.
+    LULL_OWN_LINE _Atomic lull_stage stage;
+
+    LULL_OWN_LINE pthread_mutex_t lock;
+    pthread_cond_t changed;               // work arrived, or the last marker left
+    lull_chunk *shared, *callbacks;       // guard: lock
+    unsigned sleepers;                    // guard: lock
+    bool resting;                         // the collector is in lull_grey_rest; guard: lock
+    bool exclusive;                       // no marker but the collector may start; guard: lock
+    _Atomic unsigned chunk_count, active; // written under the lock; a relaxed read is an estimate
+
+    // Work that only the collector does. Relaxed: set by active markers or under the lock.
+    _Atomic bool has_unscanned;
+    _Atomic(lull_ephemeron *) undecided; // marked ephemerons whose key was not
+} lull_grey;
+
+void lull_grey_init(lull_grey *grey);
+void lull_grey_set_stage(lull_grey *grey, lull_stage stage);
+
+static inline lull_stage lull_grey_stage(const lull_grey *grey) {
+    return atomic_load_explicit(&grey->stage, memory_order_acquire);
+}
+
+static inline bool lull_grey_takes_logs(const lull_grey *grey) { return lull_grey_stage(grey) < LULL_STAGE_DECIDED; }
+
+static inline unsigned lull_grey_chunk_count(const lull_grey *grey) {
+    return atomic_load_explicit(&grey->chunk_count, memory_order_relaxed);
+}
+
+static inline bool lull_grey_has_active_marker(const lull_grey *grey) {
+    return atomic_load_explicit(&grey->active, memory_order_relaxed);
+}
+
+// For a weak read of a condemned object. If true, the caller logs it before its next safepoint.
+bool lull_grey_admits_revival(lull_grey *grey);
+
+// For a log. If true, the caller holds the lock, adds its work and calls lull_grey_close.
+bool lull_grey_open_for_log(lull_grey *grey);
+void lull_grey_add(lull_grey *grey, lull_chunk *chunk);
+void lull_grey_close(lull_grey *grey);
+
+// For markers. *active says whether the caller counts as one; taking a chunk makes it so.
+void lull_grey_publish(lull_grey *grey, lull_chunk *chunk);
+lull_chunk *lull_grey_take(lull_grey *grey, bool may_call_back, bool *active);
+void lull_grey_leave(lull_grey *grey, bool *active);
+
+// Waits until there is a chunk (true), or neither a chunk nor an active marker (false).
+bool lull_grey_await_work(lull_grey *grey);
+// For the collector: waits until the deadline, or until assists have done all that they can.
+void lull_grey_rest(lull_grey *grey, int64_t deadline_ns);
+// Waits until no marker is active.
+void lull_grey_await_quiet(lull_grey *grey);
+
+// For the collector: becomes active without a chunk. Alone, it fails if another marker is active, and
+// otherwise keeps them all out until it leaves or enters again.
+bool lull_grey_enter(lull_grey *grey, bool alone, bool *active);
+
+// The two ends of an attempt, as in GREY-END. Each is false if marking must go on.
+bool lull_grey_begin_ending(lull_grey *grey);
+bool lull_grey_finish_ending(lull_grey *grey);
+
+#endif

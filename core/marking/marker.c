@@ -1,0 +1,403 @@
+#include "core/marking/marker.h"
+
+#include <string.h>
+
+#include "base/race_window.h"
+
+enum {
+    NEAR_OBJECTS = 64,
+    SLICE_WORDS = 128,
+    STRIDE_WORDS = 1024, // of work between looks at the clock and the pool: a few microseconds
+};
+
+// A stack entry is an object's offset, perhaps with KEY: then ephemerons may be waiting for it. With
+// SLICE it is instead the offset of a slot, and stands for SLICE_WORDS << level slots from there, or as
+// many as the object has.
+enum { SLICE = 1, KEY = 2, LEVEL_SHIFT = 56 };
+#define OFFSET_BITS ((UINT64_C(1) << LEVEL_SHIFT) - sizeof(lull_slot))
+
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+static void publish(lull_marker *marker, lull_chunk_content content, const uintptr_t *entries, size_t count) {
+    lull_core *core = marker->core;
+    lull_chunk *chunk = lull_chunk_new(&core->chunks, content, entries, count);
+    if (chunk) lull_grey_publish(&core->grey, chunk);
+    for (size_t i = 0; !chunk && i < count; i++)
+        lull_core_leave_unscanned(core, lull_space_resolve_interior(&core->space, entries[i] & OFFSET_BITS));
+}
+
+// The oldest entries, which are likely to lead to the most work.
+static void drop_bottom(lull_marker *marker, size_t count) {
+    marker->depth -= count;
+    memmove(marker->stack, marker->stack + count, marker->depth * sizeof *marker->stack);
+}
+
+static void spill(lull_marker *marker, size_t count) {
+    for (size_t done = 0; done < count; done += LULL_CHUNK_ENTRIES)
+        publish(marker, LULL_CHUNK_GREY, marker->stack + done, least(count - done, LULL_CHUNK_ENTRIES));
+    drop_bottom(marker, count);
+}
+
+static void make_room(lull_marker *marker, size_t count) {
+    if (LULL_RARELY(marker->depth + count >= LULL_MARKER_STACK)) spill(marker, 4 * (size_t)LULL_CHUNK_ENTRIES);
+}
+
+static void push(lull_marker *marker, uintptr_t entry) {
+    make_room(marker, 1);
+    marker->stack[marker->depth++] = entry;
+}
+
+// For an edge that is not at an object's start, or is at an awaited key. Returns the new top.
+__attribute__((noinline)) static uintptr_t *mark_unusual(const lull_core *core, size_t offset, uintptr_t *top) {
+    size_t object = lull_space_resolve_interior(&core->space, offset);
+    uint8_t side = lull_object_side(&core->space, object);
+    if (!(side & core->tags.condemned)) return top;
+    lull_side_set(lull_side_at(&core->space, object), (side & LULL_SIDE_LEAF) | core->tags.old);
+    if (side & LULL_SIDE_AWAITED)
+        *top++ = object | KEY;
+    else if (!(side & LULL_SIDE_LEAF))
+        *top++ = object;
+    return top;
+}
+
+// Whether an edge is condemned cannot be predicted, so they are first sifted with no branch.
+static void mark_edges(lull_marker *marker) {
+    size_t count = marker->edge_count, suspects = 0;
+    make_room(marker, count);
+    const lull_core *core = marker->core;
+    uintptr_t *edges = marker->edges, *top = marker->stack + marker->depth;
+    uint8_t *sides = core->space.side, condemned = core->tags.condemned, old = core->tags.old;
+    uint8_t settled = old | core->tags.newborn;
+    for (size_t i = 0; i < count; i++) {
+        size_t edge = edges[suspects] = edges[i];
+        suspects += !(lull_side_get(&sides[edge / LULL_GRANULE_BYTES]) & settled);
+    }
+    LULL_DELICATE("edges read");
+    for (size_t i = 0; i < suspects; i++) {
+        size_t granule = edges[i] / LULL_GRANULE_BYTES;
+        uint8_t side = lull_side_get(&sides[granule]);
+        if (LULL_RARELY((int8_t)(side & (condemned | LULL_SIDE_AWAITED)) <= 0)) {
+            top = mark_unusual(core, edges[i], top);
+            continue;
+        }
+        lull_side_set(&sides[granule], (side & LULL_SIDE_LEAF) | old);
+        if (!(side & LULL_SIDE_LEAF)) *top++ = granule * LULL_GRANULE_BYTES;
+    }
+    marker->depth = (size_t)(top - marker->stack);
+    marker->edge_count = 0;
+    marker->work += count;
+}
+
+// What a loop over slots needs, copied out of memory that its own stores might alias.
+typedef struct {
+    uintptr_t base, tag_mask, tag, address_mask;
+    size_t bytes;
+    const uint8_t *sides;
+} word_filter;
+
+static inline word_filter filter_of(const lull_core *core) {
+    const lull_space *space = &core->space;
+    return (word_filter){(uintptr_t)space->base,
+                         space->tag_mask,
+                         space->tag,
+                         space->address_mask,
+                         lull_block_offset(core->flip_frontier),
+                         space->side};
+}
+
+static inline uintptr_t *gather(const word_filter *filter, uintptr_t *edge, uintptr_t word) {
+    size_t offset = word - filter->base;
+    if (filter->address_mask && offset >= filter->bytes && (word & filter->tag_mask) == filter->tag)
+        offset = (word & filter->address_mask) - filter->base;
+    *edge = offset;
+    size_t inside = offset < filter->bytes;
+    __builtin_prefetch(&filter->sides[offset / LULL_GRANULE_BYTES & -inside]);
+    return edge + inside;
+}
+
+void lull_marker_add_slots(lull_marker *marker, const lull_slot *slots, size_t count) {
+    word_filter filter = filter_of(marker->core);
+    marker->work += count;
+    while (count) {
+        if (marker->edge_count == LULL_MARKER_EDGES) mark_edges(marker);
+        uintptr_t *edge = marker->edges + marker->edge_count;
+        size_t now = least(count, LULL_MARKER_EDGES - marker->edge_count);
+        for (size_t i = 0; i < now; i++) edge = gather(&filter, edge, lull_slot_read(slots++));
+        marker->edge_count = (size_t)(edge - marker->edges);
+        count -= now;
+    }
+}
+
+static void visit_slots(lull_tracer *tracer, const lull_slot *slots, size_t count) {
+    lull_marker_add_slots((lull_marker *)tracer, slots, count);
+}
+
+static const lull_slot *slots_at(const lull_core *core, size_t offset) {
+    return (const lull_slot *)(core->space.base + offset);
+}
+
+// Scans the first slice, and pushes the rest in doubling pieces that other markers can share.
+static void scan_slices(lull_marker *marker, size_t offset, size_t words) {
+    for (unsigned level = 63 - (unsigned)__builtin_clzl(words / SLICE_WORDS | 1) + 1; level--;) {
+        size_t skipped = (size_t)SLICE_WORDS << level;
+        if (skipped < words)
+            push(marker, (offset + skipped * sizeof(lull_slot)) | SLICE | (uintptr_t)level << LEVEL_SHIFT);
+    }
+    lull_marker_add_slots(marker, slots_at(marker->core, offset), least(words, SLICE_WORDS));
+}
+
+static void scan_slice_entry(lull_marker *marker, uintptr_t entry) {
+    const lull_space *space = &marker->core->space;
+    size_t offset = entry & OFFSET_BITS, object = lull_space_resolve_interior(space, offset);
+    size_t words_left = (object + lull_block_object_bytes(lull_block_at(space, object)) - offset) / sizeof(lull_slot);
+    scan_slices(marker, offset, least(words_left, (size_t)SLICE_WORDS << (entry >> LEVEL_SHIFT)));
+}
+
+static void scan_ephemeron(lull_marker *marker, lull_ephemeron *ephemeron) {
+    size_t key = lull_weak_referent(&ephemeron->key);
+    if (key == LULL_CLEARED) return;
+    if (!lull_is_condemned(marker->core, key)) {
+        lull_marker_add_slots(marker, &ephemeron->value, 1);
+        return;
+    }
+    lull_ephemeron *unlisted = NULL; // two markers may scan it, and only one may list it
+    if (!atomic_compare_exchange_strong_explicit(&ephemeron->link, &unlisted, ephemeron, memory_order_relaxed,
+                                                 memory_order_relaxed))
+        return;
+    lull_ephemeron_set_next(ephemeron,
+                            atomic_exchange_explicit(&marker->core->grey.undecided, ephemeron, memory_order_relaxed));
+}
+
+static void wake_ephemerons(lull_marker *marker, size_t key) {
+    lull_ephemeron *each = lull_waiting_keys_bucket(&marker->core->waiting_keys, key);
+    for (; each; each = lull_ephemeron_next(each))
+        if (lull_weak_referent(&each->key) == key) lull_marker_add_slots(marker, &each->value, 1);
+}
+
+static void flush_deferred(lull_marker *marker) {
+    if (marker->deferred_count) publish(marker, LULL_CHUNK_CALLBACKS, marker->deferred, marker->deferred_count);
+    marker->deferred_count = 0;
+}
+
+// For every entry but an object that its block's mask describes.
+__attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_t entry, bool may_slice) {
+    if (entry & SLICE) {
+        scan_slice_entry(marker, entry);
+        return;
+    }
+    size_t object = entry & OFFSET_BITS;
+    if (entry & KEY) wake_ephemerons(marker, object);
+    const lull_block *block = lull_block_at(&marker->core->space, object);
+    const lull_layout *layout = &block->kind->layout;
+    const lull_slot *slots = slots_at(marker->core, object);
+    if (block->kind->id == LULL_EPHEMERON_TYPE) {
+        scan_ephemeron(marker, (lull_ephemeron *)(marker->core->space.base + object));
+        return;
+    }
+    if (layout->trace && !marker->may_call_back) {
+        marker->deferred[marker->deferred_count++] = object;
+        if (marker->deferred_count == LULL_MARKER_DEFERRED) flush_deferred(marker);
+        return;
+    }
+    size_t words = lull_block_object_bytes(block) / sizeof *slots, tail = lull_layout_tail(layout, words);
+    if (may_slice && words - tail > SLICE_WORDS) {
+        scan_slices(marker, object + tail * sizeof *slots, words - tail);
+        words = tail;
+    }
+    lull_layout_visit(layout, slots, words, &marker->tracer);
+}
+
+static uintptr_t *mark_edges_until(lull_marker *marker, const uintptr_t *edge) {
+    marker->edge_count = (size_t)(edge - marker->edges);
+    mark_edges(marker);
+    return marker->edges;
+}
+
+static inline bool mask_may_not_fit(const lull_marker *marker, const uintptr_t *edge) {
+    return edge > marker->edges + LULL_MARKER_EDGES - 64;
+}
+
+// Scans an object, and then at once all that it reaches within its block. Lists and trees mostly lie in
+// the order of their making, and depth first is the order in which the hardware prefetches them.
+__attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object,
+                                                               uint64_t mask) {
+    const lull_core *core = marker->core;
+    word_filter filter = filter_of(core);
+    uint8_t *sides = core->space.side - filter.base / LULL_GRANULE_BYTES;
+    uint8_t wanted = core->tags.condemned | LULL_SIDE_AWAITED, old = core->tags.old;
+    uintptr_t near[NEAR_OBJECTS + 64], *top = near, block = filter.base + object / LULL_BLOCK_BYTES * LULL_BLOCK_BYTES;
+    size_t scanned = 0;
+    for (*top++ = filter.base + object; top > near; scanned++) {
+        const lull_slot *slots = (const lull_slot *)*--top;
+        if (LULL_RARELY(mask_may_not_fit(marker, edge) || top > near + NEAR_OBJECTS)) {
+            edge = mark_edges_until(marker, edge);
+            while (top > near) push(marker, *--top - filter.base);
+        }
+        for (uint64_t left = mask; left; left &= left - 1) {
+            uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
+            if (!word) continue;
+            if (word - block < LULL_BLOCK_BYTES &&
+                (int8_t)(lull_side_get(&sides[word / LULL_GRANULE_BYTES]) & wanted) > 0) {
+                lull_side_set(&sides[word / LULL_GRANULE_BYTES], old);
+                *top++ = word & -(uintptr_t)LULL_GRANULE_BYTES;
+            } else {
+                edge = gather(&filter, edge, word);
+            }
+        }
+    }
+    marker->work += scanned;
+    return edge;
+}
+
+static inline uintptr_t *scan_masked(lull_marker *marker, const word_filter *filter, uintptr_t *edge, size_t object,
+                                     uint64_t mask) {
+    if (LULL_RARELY(mask_may_not_fit(marker, edge))) edge = mark_edges_until(marker, edge);
+    const lull_slot *slots = (const lull_slot *)(filter->base + object);
+    uintptr_t *first_edge = edge;
+    for (uint64_t left = mask; left; left &= left - 1) {
+        uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
+        if ((word ^ (uintptr_t)slots) < LULL_BLOCK_BYTES) return scan_neighbourhood(marker, first_edge, object, mask);
+        edge = gather(filter, edge, word);
+    }
+    return edge;
+}
+
+// Scans up to a ring's worth of entries, each some time after it was prefetched, and marks their edges.
+// The prefetches go out one or two at a time, since a processor drops most of a burst.
+static void step(lull_marker *marker) {
+    const lull_block *blocks = marker->core->space.blocks;
+    word_filter filter = filter_of(marker->core);
+    uintptr_t *edge = marker->edges + marker->edge_count;
+    size_t head = marker->ring_head, tail = marker->ring_tail, start = marker->work;
+    for (size_t end = head + LULL_MARKER_RING; head != end && marker->work - start < STRIDE_WORDS; head++) {
+        for (int i = 0; i < 2 && tail - head < LULL_MARKER_RING && marker->depth; i++) {
+            uintptr_t next = marker->ring[tail++ % LULL_MARKER_RING] = marker->stack[--marker->depth];
+            __builtin_prefetch((const void *)(filter.base + (next & OFFSET_BITS)));
+        }
+        if (head == tail) break;
+        uintptr_t entry = marker->ring[head % LULL_MARKER_RING];
+        uint64_t mask = LULL_RARELY(entry & (SLICE | KEY)) ? 0 : blocks[entry / LULL_BLOCK_BYTES].slot_mask;
+        if (mask) {
+            edge = scan_masked(marker, &filter, edge, entry, mask);
+        } else {
+            marker->edge_count = (size_t)(edge - marker->edges);
+            scan_unusual(marker, entry, true);
+            edge = marker->edges + marker->edge_count;
+        }
+    }
+    marker->work += head - marker->ring_head;
+    marker->ring_head = head;
+    marker->ring_tail = tail;
+    mark_edges_until(marker, edge);
+}
+
+static bool has_work(const lull_marker *marker) {
+    return marker->depth || marker->edge_count || marker->ring_head != marker->ring_tail;
+}
+
+static void add_object(lull_marker *marker, size_t object) {
+    if (marker->edge_count == LULL_MARKER_EDGES) mark_edges(marker);
+    marker->edges[marker->edge_count++] = object;
+}
+
+// Its stack is empty.
+static bool take_chunk(lull_marker *marker) {
+    lull_chunk *chunk = lull_grey_take(&marker->core->grey, marker->may_call_back, &marker->active);
+    if (!chunk) return false;
+    for (size_t i = 0; i < chunk->count; i++) {
+        uintptr_t entry = chunk->entries[i];
+        if (chunk->content == LULL_CHUNK_REMEMBERED && i + LULL_MARKER_RING < chunk->count &&
+            chunk->entries[i + LULL_MARKER_RING] % 2 == 0)
+            __builtin_prefetch((const void *)chunk->entries[i + LULL_MARKER_RING]);
+        if (chunk->content == LULL_CHUNK_SNAPSHOT)
+            add_object(marker, entry);
+        else if (chunk->content != LULL_CHUNK_REMEMBERED)
+            marker->stack[marker->depth++] = entry;
+        else if (entry % 2)
+            add_object(marker, entry / 2);
+        else
+            lull_marker_add_slots(marker, (const lull_slot *)entry, 1);
+    }
+    lull_chunk_free(&marker->core->chunks, chunk);
+    return true;
+}
+
+// Keeps the pool from being empty, so that an idle marker or an assist always finds work.
+static void share(lull_marker *marker) {
+    lull_core *core = marker->core;
+    size_t count = least(marker->depth / 2, LULL_CHUNK_ENTRIES);
+    if (!count || lull_grey_chunk_count(&core->grey)) return;
+    lull_chunk *chunk = lull_chunk_new(&core->chunks, LULL_CHUNK_GREY, marker->stack, count);
+    if (!chunk) return;
+    drop_bottom(marker, count);
+    lull_grey_publish(&core->grey, chunk);
+}
+
+bool lull_marker_run(lull_marker *marker, int64_t until_ns) {
+    for (;;) {
+        for (size_t start = marker->work; marker->work - start < STRIDE_WORDS;) {
+            if (!has_work(marker) && !take_chunk(marker)) return false;
+            step(marker);
+        }
+        share(marker);
+        if (lull_now_ns() >= until_ns) return true;
+    }
+}
+
+void lull_marker_leave(lull_marker *marker) {
+    while (marker->ring_head != marker->ring_tail) push(marker, marker->ring[marker->ring_head++ % LULL_MARKER_RING]);
+    if (marker->edge_count) mark_edges(marker);
+    spill(marker, marker->depth);
+    flush_deferred(marker);
+    lull_grey_leave(&marker->core->grey, &marker->active);
+}
+
+static void rescan_block(lull_marker *marker, uint32_t index) {
+    const lull_space *space = &marker->core->space;
+    const lull_block *block = &space->blocks[index];
+    size_t object = lull_block_offset(index), bytes = lull_block_object_bytes(block);
+    for (size_t left = lull_block_cells(block); left; left--, object += bytes) {
+        uint8_t *side = lull_side_at(space, object);
+        if (!(lull_side_get(side) & LULL_SIDE_UNSCANNED)) continue;
+        __atomic_fetch_and(side, (uint8_t)~LULL_SIDE_UNSCANNED, __ATOMIC_RELAXED);
+        scan_unusual(marker, object | KEY, false); // whole, or a dropped slice could undo the progress
+        while (has_work(marker)) step(marker);
+    }
+}
+
+void lull_marker_rescan(lull_marker *marker) {
+    lull_core *core = marker->core;
+    // Acquire, both: pair with lull_core_leave_unscanned.
+    if (!atomic_exchange_explicit(&core->grey.has_unscanned, false, memory_order_acquire)) return;
+    for (uint32_t index = 0; index < core->flip_frontier; index++)
+        if (atomic_exchange_explicit(&core->space.blocks[index].has_unscanned, false, memory_order_acquire))
+            rescan_block(marker, index);
+}
+
+// Only a log with no chunk can mark beside us, and the rescan wakes every key that it marks.
+static bool await_key(const lull_core *core, size_t key) {
+    uint8_t *side = lull_side_at(&core->space, key), was = lull_side_get(side);
+    while (was & core->tags.condemned)
+        if (__atomic_compare_exchange_n(side, &was, was | LULL_SIDE_AWAITED, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
+void lull_marker_settle_ephemerons(lull_marker *marker) {
+    lull_core *core = marker->core;
+    lull_ephemeron *each = atomic_exchange_explicit(&core->grey.undecided, NULL, memory_order_relaxed);
+    for (lull_ephemeron *next; each; each = next) {
+        next = lull_ephemeron_next(each);
+        if (await_key(core, lull_weak_referent(&each->key)))
+            lull_waiting_keys_add(&core->waiting_keys, each);
+        else
+            lull_marker_add_slots(marker, &each->value, 1);
+    }
+}
+
+void lull_marker_init(lull_marker *marker, lull_core *core, bool may_call_back) {
+    memset(marker, 0, offsetof(lull_marker, edges));
+    marker->tracer.visit = visit_slots;
+    marker->core = core;
+    marker->may_call_back = may_call_back;
+}

@@ -1,0 +1,41 @@
+// A marker: one thread's part in tracing.
+//
+// It works in steps: objects wait in a ring while they are prefetched, the words of their slots are gathered
+// while those words' side bytes are, and then all are marked and pushed. So their cache misses overlap.
+// A stack that is full spills to the grey pool and, failing that, to LULL_SIDE_UNSCANNED.
+//
+// Threads: used by one thread. It reads only objects that were complete at the flip.
+#ifndef LULL_CORE_MARKING_MARKER_H
+#define LULL_CORE_MARKING_MARKER_H
+
+#include "core/marking/marking.h"
+
+enum { LULL_MARKER_RING = 32, LULL_MARKER_EDGES = 512, LULL_MARKER_STACK = 4096, LULL_MARKER_DEFERRED = 128 };
+
+typedef struct {
+    lull_tracer tracer;
+    lull_core *core;
+    bool may_call_back; // false for an assist, since a callback cannot be sliced
+    bool active;        // in the grey pool's count
+    size_t work;        // words scanned, roughly; only differences matter
+    size_t depth, ring_head, ring_tail, edge_count, deferred_count;
+    uintptr_t edges[LULL_MARKER_EDGES];       // offsets to be marked if they are in a condemned object
+    uintptr_t ring[LULL_MARKER_RING];         // popped and prefetched
+    uintptr_t deferred[LULL_MARKER_DEFERRED]; // objects with a callback that this marker may not call
+    uintptr_t stack[LULL_MARKER_STACK];
+} lull_marker;
+
+void lull_marker_init(lull_marker *marker, lull_core *core, bool may_call_back);
+
+// Marks until the time comes (true), or it has no work and the pool none for it (false).
+bool lull_marker_run(lull_marker *marker, int64_t until_ns);
+
+// Gives the rest of its work to the pool, and stops counting as active.
+void lull_marker_leave(lull_marker *marker);
+
+// The collector's own jobs. For each, its marker must be active.
+void lull_marker_add_slots(lull_marker *marker, const lull_slot *slots, size_t count);
+void lull_marker_rescan(lull_marker *marker);            // what was left unscanned
+void lull_marker_settle_ephemerons(lull_marker *marker); // the undecided ones; it must be alone
+
+#endif

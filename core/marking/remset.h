@@ -1,0 +1,35 @@
+// The remembered set: the ways in which an older object or a handle may reach a newborn one.
+//
+// REM-COMPLETE: at a flip every such reference is here or in a thread's log, unless lost is set.
+// Duplicates and slots since overwritten are allowed. The very next cycle consumes them all, before any
+// holder can be swept.
+//
+// An entry is the address of a slot or, if odd, twice an object's offset plus one.
+#ifndef LULL_CORE_MARKING_REMSET_H
+#define LULL_CORE_MARKING_REMSET_H
+
+#include "core/marking/chunks.h"
+
+typedef struct {
+    // Pushed by managed threads and popped inside the pause, which orders them.
+    struct __cds_wfs_stack chunks;
+    _Atomic int64_t bytes;       // relaxed, both: the pause orders them
+    _Atomic bool lost;           // entries were dropped, so the next cycle must be full
+    struct cds_wfs_head *sealed; // from before the last flip; guard: the collector
+} lull_remset;
+
+static inline uintptr_t lull_remembered_object(size_t object) { return object * 2 + 1; }
+
+void lull_remset_init(lull_remset *remset);
+
+// Takes a thread's log, or drops it if the set would outgrow cap_bytes.
+void lull_remset_add(lull_remset *remset, lull_chunks *chunks, const uintptr_t *entries, size_t count,
+                     int64_t cap_bytes);
+
+// Inside the pause. False if entries were lost.
+bool lull_remset_seal(lull_remset *remset);
+
+// The next sealed chunk, or NULL.
+lull_chunk *lull_remset_next_sealed(lull_remset *remset);
+
+#endif

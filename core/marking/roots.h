@@ -1,0 +1,38 @@
+// Roots that are written without a barrier: the global ranges, and each thread's own.
+#ifndef LULL_CORE_MARKING_ROOTS_H
+#define LULL_CORE_MARKING_ROOTS_H
+
+#include <lull/roots.h>
+#include <urcu/list.h>
+
+#include "base/lock.h"
+#include "core/memory/layout.h"
+#include "safepoint/stack.h"
+
+typedef struct {
+    pthread_mutex_t lock;
+    struct cds_list_head ranges; // guard: lock
+} lull_root_ranges;
+
+void lull_root_ranges_init(lull_root_ranges *roots);
+void lull_root_ranges_destroy(lull_root_ranges *roots);
+lull_result lull_root_ranges_add(lull_root_ranges *roots, const void *slots, size_t count);
+lull_result lull_root_ranges_remove(lull_root_ranges *roots, const void *slots);
+void lull_root_ranges_visit(lull_root_ranges *roots, lull_tracer *tracer);
+
+// The count of a frame that was popped from under others.
+#define LULL_FRAME_POPPED SIZE_MAX
+
+// One stack's roots. Guard: its thread while that is managed; whoever does its duty while it is at rest.
+typedef struct {
+    bool precise; // the machine stack is not read
+    lull_stack stack;
+    void (*trace_roots)(void *data, lull_tracer *tracer);
+    void *data;
+} lull_stack_roots;
+
+// Shows the machine stack's words to conservative, the frames to frames, and the callback's to callback.
+void lull_stack_roots_visit(const lull_stack_roots *roots, const lull_frame *top_frame, lull_tracer *conservative,
+                            lull_tracer *frames, lull_tracer *callback);
+
+#endif

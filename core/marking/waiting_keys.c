@@ -1,0 +1,58 @@
+#include "core/marking/waiting_keys.h"
+
+#include <string.h>
+
+#include "base/pages.h"
+#include "core/memory/arena.h"
+
+enum { PREFETCH_BUCKETS = 16 };
+
+static size_t buckets_bytes(unsigned bits) { return sizeof(lull_ephemeron *) << bits; }
+
+static void free_buckets(lull_ephemeron **buckets, unsigned bits) {
+    if (bits > LULL_BUILT_IN_BUCKET_BITS) lull_pages_unmap(buckets, buckets_bytes(bits));
+}
+
+void lull_waiting_keys_reset(lull_waiting_keys *table) {
+    free_buckets(table->buckets, table->bucket_bits);
+    if (table->count) memset(table->built_in, 0, sizeof table->built_in);
+    table->buckets = table->built_in;
+    table->bucket_bits = LULL_BUILT_IN_BUCKET_BITS;
+    table->count = 0;
+}
+
+static lull_ephemeron **bucket_for(const lull_waiting_keys *table, size_t key) {
+    return &table->buckets[lull_object_hash(key) >> (64 - table->bucket_bits)];
+}
+
+static void insert(lull_waiting_keys *table, lull_ephemeron *ephemeron) {
+    lull_ephemeron **bucket = bucket_for(table, lull_weak_referent(&ephemeron->key));
+    lull_ephemeron_set_next(ephemeron, *bucket);
+    *bucket = ephemeron;
+}
+
+static void grow(lull_waiting_keys *table) {
+    lull_ephemeron **old = table->buckets;
+    unsigned old_bits = table->bucket_bits, bits = 65 - (unsigned)__builtin_clzl(table->count);
+    lull_ephemeron **buckets = lull_pages_map(buckets_bytes(bits), LULL_HUGE_PAGE_BYTES);
+    if (!buckets) return;
+    lull_pages_prefer_huge(buckets, buckets_bytes(bits), true); // it is read at random
+    table->buckets = buckets;
+    table->bucket_bits = bits;
+    for (size_t i = 0; i < (size_t)1 << old_bits; i++) {
+        __builtin_prefetch(old[(i + PREFETCH_BUCKETS) % ((size_t)1 << old_bits)]);
+        for (lull_ephemeron *each = old[i], *next; each; each = next) {
+            next = lull_ephemeron_next(each);
+            insert(table, each);
+        }
+    }
+    free_buckets(old, old_bits);
+}
+
+void lull_waiting_keys_add(lull_waiting_keys *table, lull_ephemeron *ephemeron) {
+    size_t count = ++table->count;
+    if (count >> table->bucket_bits && !(count & (count - 1))) grow(table);
+    insert(table, ephemeron);
+}
+
+lull_ephemeron *lull_waiting_keys_bucket(const lull_waiting_keys *table, size_t key) { return *bucket_for(table, key); }

@@ -1,0 +1,129 @@
+// The heap's address range and its tables, and how a word leads to an object.
+//
+// Inside the collector an object goes by its offset in the range, so that no copy left on a stack
+// can keep it alive.
+#ifndef LULL_CORE_MEMORY_ARENA_H
+#define LULL_CORE_MEMORY_ARENA_H
+
+#include <lull/fast_path.h>
+#include <lull/heap.h>
+#include <stdatomic.h>
+
+#include "core/memory/side.h"
+
+#define LULL_NO_OBJECT SIZE_MAX
+#define LULL_NO_BLOCK UINT32_MAX
+
+enum {
+    LULL_HUGE_PAGE_BYTES = 2 << 20,
+    LULL_BLOCK_GRANULES = LULL_BLOCK_BYTES / LULL_GRANULE_BYTES,
+};
+
+typedef enum {
+    LULL_BLOCK_UNUSED, // free, or not the first block of a large object
+    LULL_BLOCK_OWNED,  // a thread allocates in it
+    LULL_BLOCK_LISTED, // in its bin, with free cells
+    LULL_BLOCK_FULL,   // in no list; only the sweeper takes it out of this state
+} lull_block_state;
+
+typedef struct lull_kind lull_kind;
+
+// Unless noted, fields are set before the state leaves LULL_BLOCK_UNUSED, and fixed until it returns.
+typedef struct {
+    // Relaxed, these two: a stray word may read them at any time, and SIDE-START vets where they lead.
+    // High half: 2^32 / object_bytes, rounded up, or 0 for a large object. Low half: object_bytes, or
+    // how many blocks back the large object starts.
+    _Alignas(64) _Atomic uint64_t geometry;
+    _Atomic size_t object_bytes;
+    uint64_t slot_mask; // every slot of an object, if a mask can say that; else 0
+    lull_kind *kind;
+    uint64_t birth_epoch;
+    uint32_t next, previous; // guard: the bin's lock, or its owner
+    uint32_t charged_bytes;  // how much of a small-object block has been handed out; guard: its owner
+    uint32_t old_count;      // marked objects at its last sweep; guard: its sweeper
+    uint8_t size_class;
+    bool has_callback;
+    bool dirty;                 // not all zero; guard: the pool's lock, or whoever took it from there
+    _Atomic uint8_t state;      // stores release and loads acquire, for the fields above
+    _Atomic bool has_unscanned; // see lull_core_leave_unscanned
+} lull_block;
+
+// Guard: fixed at creation. The tables' entries have their own.
+typedef struct {
+    char *base;
+    size_t bytes;
+    uintptr_t tag_mask, tag, address_mask;
+    uint8_t *side;
+    lull_block *blocks;
+    // By block: the young tags of the epochs in which it was allocated in, until they are swept.
+    // Relaxed, as side bytes are.
+    uint8_t *watch;
+    // Two barrier filters, one for each young tag: see lull_newborn_filter.
+    uint8_t *filters;
+    char *shadow; // the verifier's, or NULL
+} lull_space;
+
+enum { LULL_SHADOW_BYTES_PER_GRANULE = LULL_GRANULE_BYTES + 3 };
+
+// Reserves room for a heap of limit_bytes and its tables, or for as much of that as the system allows.
+lull_result lull_space_init(lull_space *space, const lull_options *options, int64_t limit_bytes, bool shadowed);
+void lull_space_destroy(lull_space *space);
+
+static inline lull_block *lull_block_at(const lull_space *space, size_t offset) {
+    return &space->blocks[offset / LULL_BLOCK_BYTES];
+}
+
+static inline uint8_t *lull_side_at(const lull_space *space, size_t offset) {
+    return &space->side[offset / LULL_GRANULE_BYTES];
+}
+
+static inline size_t lull_block_offset(uint32_t block) { return (size_t)block * LULL_BLOCK_BYTES; }
+
+static inline size_t lull_block_object_bytes(const lull_block *block) {
+    return atomic_load_explicit(&block->object_bytes, memory_order_relaxed);
+}
+
+// How many objects can start in the block.
+static inline size_t lull_block_cells(const lull_block *block) {
+    size_t cells = LULL_BLOCK_BYTES / lull_block_object_bytes(block);
+    return cells ? cells : 1;
+}
+
+static inline lull_block_state lull_block_get_state(const lull_block *block) {
+    return atomic_load_explicit(&block->state, memory_order_acquire);
+}
+
+static inline void lull_block_set_state(lull_block *block, lull_block_state state) {
+    atomic_store_explicit(&block->state, (uint8_t)state, memory_order_release);
+}
+
+// Where a word points, as it stands or without its tag. At least space->bytes if it is outside.
+static inline size_t lull_word_offset(const lull_space *space, uintptr_t word) {
+    size_t offset = word - (uintptr_t)space->base;
+    if (offset >= space->bytes && (word & space->tag_mask) == space->tag)
+        offset = (word & space->address_mask) - (uintptr_t)space->base;
+    return offset;
+}
+
+// The start of the object that covers an offset inside the range, or LULL_NO_OBJECT.
+size_t lull_space_resolve_interior(const lull_space *space, size_t offset);
+
+// The start of the object that a word refers to, or LULL_NO_OBJECT.
+static inline size_t lull_space_resolve(const lull_space *space, uintptr_t word) {
+    size_t offset = lull_word_offset(space, word);
+    if (offset >= space->bytes) return LULL_NO_OBJECT;
+    if (lull_side_get(lull_side_at(space, offset))) return offset & ~(size_t)(LULL_GRANULE_BYTES - 1);
+    return lull_space_resolve_interior(space, offset);
+}
+
+// The side byte of an object, or 0 for LULL_NO_OBJECT.
+static inline uint8_t lull_object_side(const lull_space *space, size_t object) {
+    return object == LULL_NO_OBJECT ? 0 : lull_side_get(lull_side_at(space, object));
+}
+
+// Relaxed: a reader needs only the word. Mutators may be storing to the slot.
+static inline uintptr_t lull_slot_read(const void *slot) {
+    return __atomic_load_n((const lull_slot *)slot, __ATOMIC_RELAXED);
+}
+
+#endif

@@ -1,0 +1,43 @@
+// The sweeper: frees what is still condemned, from the side bytes alone.
+//
+// Threads: the collector opens and closes a sweep, and any thread may take batches of blocks in between.
+// A block that a thread owns is swept in place, a byte at a time, and sorted in the next cycle.
+#ifndef LULL_CORE_MEMORY_SWEEP_H
+#define LULL_CORE_MEMORY_SWEEP_H
+
+#include "core/marking/marking.h"
+
+typedef struct {
+    int64_t swept_count, swept_bytes;
+    int64_t old_count, old_bytes; // the change in those that are marked
+} lull_sweep_totals;
+
+typedef struct {
+    lull_core *core;
+    pthread_mutex_t lock;
+    pthread_cond_t finished;
+    _Atomic uint32_t next, end; // written under the lock; relaxed reads are estimates
+    unsigned active;            // guard: lock
+    bool thorough;              // list even the blocks that are nearly full; guard: lock
+    lull_sweep_totals totals;   // guard: lock
+} lull_sweep;
+
+// The byte that verify=on writes over freed cells.
+enum { LULL_POISON = 0xdb };
+
+void lull_sweep_init(lull_sweep *sweep, lull_core *core);
+void lull_sweep_open(lull_sweep *sweep, bool thorough);
+
+// Sweeps a few blocks. False if none was left to take.
+bool lull_sweep_batch(lull_sweep *sweep);
+
+// Waits for the batches that others have taken.
+lull_sweep_totals lull_sweep_close(lull_sweep *sweep);
+
+static inline uint32_t lull_sweep_blocks_left(const lull_sweep *sweep) {
+    uint32_t next = atomic_load_explicit(&sweep->next, memory_order_relaxed);
+    uint32_t end = atomic_load_explicit(&sweep->end, memory_order_relaxed);
+    return next < end ? end - next : 0;
+}
+
+#endif

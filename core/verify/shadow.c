@@ -1,0 +1,141 @@
+// The shadows of slots, and the lives of the objects that have them.
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/verify/state.h"
+
+// A shadow is 0 for a word that points outside the heap, and otherwise its offset above these bits.
+enum { IN_HEAP = 1, TRUSTED = 2, FLAG_BITS = 2 };
+enum { STRIPES = 1 << LULL_VERIFIER_STRIPE_BITS };
+
+_Static_assert(LULL_GRANULE_BYTES + sizeof(lull_granule_note) == LULL_SHADOW_BYTES_PER_GRANULE, "a shadow's size");
+
+void lull_verifier_destroy(lull_verifier *verifier) {
+    if (!verifier) return;
+    free(verifier->reached_before.bits);
+    lull_facts_clear(&verifier->reported);
+    for (size_t i = 0; i < STRIPES; i++) lull_facts_clear(&verifier->stripes[i].handles);
+    free(verifier);
+}
+
+lull_verifier *lull_verifier_create(const lull_core *core, bool concurrent) {
+    const lull_space *space = &core->space;
+    lull_verifier *verifier = aligned_alloc(_Alignof(lull_verifier), sizeof *verifier);
+    if (!verifier) return NULL;
+    *verifier = (lull_verifier){.core = core,
+                                .concurrent = concurrent,
+                                .shadows = (uintptr_t *)space->shadow,
+                                .notes = (lull_granule_note *)(space->shadow + space->bytes)};
+    for (size_t i = 0; i < STRIPES; i++) verifier->stripes[i].lock = LULL_MUTEX;
+    return verifier;
+}
+
+lull_verifier_stripe *lull_verifier_lock(lull_verifier *verifier, size_t key) {
+    lull_verifier_stripe *stripe = &verifier->stripes[lull_object_hash(key) >> (64 - LULL_VERIFIER_STRIPE_BITS)];
+    pthread_mutex_lock(&stripe->lock);
+    return stripe;
+}
+
+// The words of an object that are slots: those in mask, and those from tail up to words.
+typedef struct {
+    uint64_t mask;
+    size_t tail, words;
+} fixed_slots;
+
+static fixed_slots fixed_slots_of(const lull_core *core, size_t holder) {
+    const lull_block *block = lull_block_at(&core->space, holder);
+    const lull_layout *layout = &block->kind->layout;
+    size_t words = lull_block_object_bytes(block) / sizeof(lull_slot);
+    if (block->kind->id == LULL_EPHEMERON_TYPE) return (fixed_slots){LULL_REF(lull_ephemeron, value), words, words};
+    return (fixed_slots){lull_layout_mask(layout, words), lull_layout_tail(layout, words), words};
+}
+
+void lull_each_fixed_slot(const lull_core *core, size_t holder, void (*visit)(void *, size_t, const lull_slot *),
+                          void *data) {
+    const lull_slot *slots = (const lull_slot *)(core->space.base + holder);
+    fixed_slots fixed = fixed_slots_of(core, holder);
+    for (uint64_t mask = fixed.mask; mask; mask &= mask - 1) visit(data, holder, &slots[__builtin_ctzll(mask)]);
+    for (size_t i = fixed.tail; i < fixed.words; i++) visit(data, holder, &slots[i]);
+}
+
+bool lull_is_fixed_slot(const lull_core *core, size_t holder, const void *slot) {
+    fixed_slots fixed = fixed_slots_of(core, holder);
+    size_t index = (lull_offset_of(core, slot) - holder) / sizeof(lull_slot);
+    return index < fixed.words && (index >= fixed.tail || (index < 64 && fixed.mask >> index & 1));
+}
+
+static uintptr_t *shadow_of(const lull_verifier *verifier, const void *slot) {
+    return &verifier->shadows[lull_offset_of(verifier->core, slot) / sizeof(lull_slot)];
+}
+
+static uintptr_t untrusted_shadow(const lull_space *space, uintptr_t word) {
+    size_t offset = lull_word_offset(space, word);
+    return offset < space->bytes ? offset << FLAG_BITS | IN_HEAP : 0;
+}
+
+static size_t target_of(const lull_verifier *verifier, uintptr_t shadow) {
+    return shadow ? lull_verifier_object_at(verifier, shadow >> FLAG_BITS) : LULL_NO_OBJECT;
+}
+
+void lull_shadow_learn(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word, bool barriered) {
+    const lull_core *core = verifier->core;
+    uintptr_t *shadow = shadow_of(verifier, slot), learnt = untrusted_shadow(&core->space, word);
+    uint8_t side = lull_object_side(&core->space, target_of(verifier, learnt));
+    // Only the barrier tells a young cycle of an older holder's newborn target.
+    if (side & core->tags.old || (side & core->tags.newborn && (barriered || lull_is_newborn(core, holder))))
+        learnt |= TRUSTED;
+    if (*shadow != learnt) *shadow = learnt; // the shadow of plain numbers takes no memory
+}
+
+void lull_shadow_compare(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word) {
+    const lull_core *core = verifier->core;
+    uintptr_t seen = *shadow_of(verifier, slot), found = untrusted_shadow(&core->space, word);
+    if ((seen & ~(uintptr_t)TRUSTED) == found) return;
+    size_t before = target_of(verifier, seen), now = target_of(verifier, found);
+    if (before != now && now != LULL_NO_OBJECT && core->generational)
+        lull_verifier_fault(verifier, LULL_FAULT_UNSEEN_STORE, holder, slot, now);
+    if (before != now && before != LULL_NO_OBJECT && verifier->concurrent)
+        lull_verifier_fault(verifier, LULL_FAULT_UNSEEN_DELETION, holder, slot, before);
+    lull_shadow_learn(verifier, holder, slot, word, false);
+}
+
+void lull_shadow_check_target(const lull_retrace *retrace, size_t holder, const void *slot, size_t target) {
+    const lull_core *core = retrace->verifier->core;
+    uintptr_t *shadow = shadow_of(retrace->verifier, slot);
+    uint8_t side = lull_object_side(&core->space, target);
+    if (side & core->tags.old) *shadow |= TRUSTED;
+    if (side & core->tags.condemned && (retrace->exact || *shadow & TRUSTED))
+        lull_verifier_fault(retrace->verifier, LULL_FAULT_UNMARKED, holder, slot, target);
+}
+
+static void set_state(lull_verifier *verifier, size_t cell, lull_cell_state state) {
+    atomic_store_explicit(&lull_note_at(verifier, cell)->state, (uint8_t)state, memory_order_release);
+}
+
+static void learn_slot(void *verifier, size_t holder, const lull_slot *slot) {
+    lull_shadow_learn(verifier, holder, slot, lull_slot_read(slot), false);
+}
+
+void lull_shadow_seal(lull_verifier *verifier, size_t holder) {
+    if (lull_cell_get_state(verifier, holder) != LULL_CELL_OPEN) return;
+    lull_each_fixed_slot(verifier->core, holder, learn_slot, verifier);
+    set_state(verifier, holder, LULL_CELL_SEALED);
+}
+
+void lull_verifier_seal_newest(lull_verifier *verifier, void **newest) {
+    if (!*newest) return;
+    size_t holder = lull_offset_of(verifier->core, *newest);
+    *newest = NULL;
+    lull_verifier_stripe *stripe = lull_verifier_lock(verifier, holder);
+    lull_shadow_seal(verifier, holder);
+    pthread_mutex_unlock(&stripe->lock);
+}
+
+void lull_verifier_born(lull_verifier *verifier, void **newest, void *object) {
+    // In this order, or an integer in the last object could be trusted for a reference to this one.
+    lull_verifier_seal_newest(verifier, newest);
+    set_state(verifier, lull_offset_of(verifier->core, object), LULL_CELL_OPEN);
+    *newest = object;
+}
+
+void lull_verifier_freed(lull_verifier *verifier, size_t object) { set_state(verifier, object, LULL_CELL_FREED); }

@@ -1,0 +1,112 @@
+// What the verifier's files share.
+#ifndef LULL_CORE_VERIFY_STATE_H
+#define LULL_CORE_VERIFY_STATE_H
+
+#include "core/verify/facts.h"
+#include "core/verify/verifier.h"
+
+// A cell in a thread's run has a side byte already, but is not an object until it is open.
+typedef enum { LULL_CELL_UNUSED, LULL_CELL_FREED, LULL_CELL_OPEN, LULL_CELL_SEALED } lull_cell_state;
+
+typedef struct {
+    // Of the object that starts here. Stores release and loads acquire, for its side byte and block.
+    _Atomic uint8_t state;
+    // The stamps of the latest stores that put a word pointing here into a trace callback's slot, and that
+    // took one out. Relaxed: the stop orders them.
+    _Atomic uint8_t stored, overwritten;
+} lull_granule_note;
+
+enum { LULL_VERIFIER_STRIPE_BITS = 6 };
+
+typedef struct {
+    LULL_OWN_LINE pthread_mutex_t lock; // for the shadows and states of the holders that hash here
+    lull_fact_table handles;            // guard: lock
+} lull_verifier_stripe;
+
+// The objects that one retrace reached, a bit for each granule below bytes.
+typedef struct {
+    uint64_t *bits;
+    size_t bytes;
+} lull_reached;
+
+struct lull_verifier {
+    const lull_core *core; // these four are fixed
+    bool concurrent;
+    uintptr_t *shadows; // by word of the heap; guard: the holder's stripe, or the stop
+    lull_granule_note *notes;
+
+    // Guard: written only in the stop.
+    uint64_t checks;
+    lull_reached reached_before; // by the last check
+    lull_fact_table reported;    // by holder and offset: what trace callbacks showed the last check
+
+    lull_verifier_stripe stripes[1 << LULL_VERIFIER_STRIPE_BITS];
+};
+
+// One check.
+typedef struct {
+    lull_verifier *verifier;
+    bool exact;  // a full cycle in one stop: whatever refers to an object has kept it
+    bool failed; // for lack of memory
+    lull_reached reached;
+    lull_fact_table reported;
+    size_t *stack, depth, capacity;
+} lull_retrace;
+
+static inline lull_granule_note *lull_note_at(const lull_verifier *verifier, size_t offset) {
+    return &verifier->notes[offset / LULL_GRANULE_BYTES];
+}
+
+static inline lull_cell_state lull_cell_get_state(const lull_verifier *verifier, size_t cell) {
+    return atomic_load_explicit(&lull_note_at(verifier, cell)->state, memory_order_acquire);
+}
+
+// Names the time between two checks. It is never 0, and a repeat only excuses a word.
+static inline uint8_t lull_stamp(uint64_t checks) { return (uint8_t)(checks % UINT8_MAX + 1); }
+
+// The object that an offset lies in, or LULL_NO_OBJECT.
+static inline size_t lull_verifier_object_at(const lull_verifier *verifier, size_t offset) {
+    const lull_space *space = &verifier->core->space;
+    if (offset >= space->bytes) return LULL_NO_OBJECT;
+    size_t cell = lull_space_resolve(space, (uintptr_t)space->base + offset);
+    return cell != LULL_NO_OBJECT && lull_cell_get_state(verifier, cell) >= LULL_CELL_OPEN ? cell : LULL_NO_OBJECT;
+}
+
+static inline bool lull_was_reached(const lull_reached *reached, size_t object) {
+    size_t granule = object / LULL_GRANULE_BYTES;
+    return object < reached->bytes && reached->bits[granule / 64] >> granule % 64 & 1;
+}
+
+// verifier_shadow.c
+lull_verifier_stripe *lull_verifier_lock(lull_verifier *verifier, size_t key);
+// Calls visit for each slot that the holder's layout fixes, which leaves out its trace callback's.
+void lull_each_fixed_slot(const lull_core *core, size_t holder, void (*visit)(void *, size_t, const lull_slot *),
+                          void *data);
+bool lull_is_fixed_slot(const lull_core *core, size_t holder, const void *slot);
+void lull_shadow_seal(lull_verifier *verifier, size_t holder);
+// Takes the word as what the slot rightly holds. barriered says whether the barrier is about to see it.
+void lull_shadow_learn(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word, bool barriered);
+// Aborts if the word got into the slot without a barrier that this heap's collector needs.
+void lull_shadow_compare(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word);
+// For a slot of a surviving holder, once compared: aborts if the cycle should have kept the target, and
+// did not.
+void lull_shadow_check_target(const lull_retrace *retrace, size_t holder, const void *slot, size_t target);
+
+// verifier_callbacks.c
+void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slot, size_t offset, size_t target);
+void lull_retrace_find_vanished(const lull_retrace *retrace);
+
+// verifier_faults.c
+typedef enum { LULL_FAULT_UNSEEN_STORE, LULL_FAULT_UNSEEN_DELETION, LULL_FAULT_UNMARKED } lull_fault;
+// holder is LULL_NO_OBJECT for a root.
+__attribute__((noreturn, cold)) void lull_verifier_fault(const lull_verifier *verifier, lull_fault fault, size_t holder,
+                                                         const void *slot, size_t target);
+typedef struct {
+    char text[160];
+} lull_description;
+// Such as: "pair" 0x7f0000000010
+lull_description lull_describe_object(const lull_core *core, size_t object);
+// Such as: offset 8
+lull_description lull_describe_slot(const lull_core *core, size_t holder, const void *slot);
+
+#endif

@@ -1,0 +1,46 @@
+// verify=on: finds missed barriers and misuse, with none of the marker's code.
+//
+// SHADOW-SEEN: once an object is sealed, which is when plain stores to it stop being allowed, the shadow
+// of each slot in its layout holds what the slot held then, or what the barrier last stored. A slot that
+// differs from its shadow was written without the barrier, whenever the cycles happened to fall.
+//
+// SHADOW-TRUSTED: a shadow is trusted if its word referred to a living object that the collector had to
+// keep from then on. Any other word may be an integer, so its target may die under it.
+//
+// Threads: the hooks run on managed threads, and a check on the collector with the world stopped.
+#ifndef LULL_CORE_VERIFY_VERIFIER_H
+#define LULL_CORE_VERIFY_VERIFIER_H
+
+#include "core/marking/marking.h"
+
+typedef struct lull_verifier lull_verifier;
+
+// NULL if there is no memory for it.
+lull_verifier *lull_verifier_create(const lull_core *core, bool concurrent);
+void lull_verifier_destroy(lull_verifier *verifier);
+
+// *newest is the one object that a thread may still fill with plain stores, or NULL.
+void lull_verifier_born(lull_verifier *verifier, void **newest, void *object);
+void lull_verifier_seal_newest(lull_verifier *verifier, void **newest);
+// For the sweeper, before it clears the side byte.
+void lull_verifier_freed(lull_verifier *verifier, size_t object);
+
+// Checks a store and makes it, if expected is NULL or is what the slot holds. Returns the word that was
+// there, for the caller to run the barrier on.
+uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const void *holder, void *slot,
+                              const uintptr_t *expected, uintptr_t value);
+// Aborts if the address lies in a freed object. role is what the call takes it as.
+void lull_verifier_check_not_freed(const lull_verifier *verifier, const char *call, const char *role,
+                                   const void *address);
+
+typedef enum { LULL_HANDLE_MADE, LULL_HANDLE_USED, LULL_HANDLE_FREED } lull_handle_event;
+// Aborts if a freed handle is used, or freed again.
+void lull_verifier_handle(lull_verifier *verifier, const char *call, const void *handle, lull_handle_event event);
+
+// Shows roots to loose if they may hold what the cycle had no cause to keep, and otherwise to exact.
+typedef void lull_verifier_roots(void *data, lull_tracer *loose, lull_tracer *exact);
+
+// Once marking has ended, and before anything is cleared or swept.
+void lull_verifier_check(lull_verifier *verifier, lull_verifier_roots *visit_roots, void *data);
+
+#endif

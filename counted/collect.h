@@ -1,0 +1,10 @@
+// Collections: one run, and a second if the first called destructors.
+#ifndef LULL_COUNTED_COLLECT_H
+#define LULL_COUNTED_COLLECT_H
+
+#include <lull/counted.h>
+
+// The collection that a candidate triggers. It is full when the policy says so, and adjusts the threshold.
+void lull_rc_collect_automatically(lull_rc *space);
+
+#endif

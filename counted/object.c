@@ -1,0 +1,31 @@
+#include "counted/object.h"
+
+#include "base/error.h"
+
+typedef struct {
+    lull_tracer tracer;
+    lull_rc_visitor *visit;
+    void *state;
+} child_tracer;
+
+static void visit_slots(lull_tracer *tracer, const lull_slot *slots, size_t count) {
+    const child_tracer *children = (child_tracer *)tracer;
+    for (size_t i = 0; i < count; i++) {
+        void *child = (void *)slots[i];
+        if (child) children->visit(children->state, LULL_RC_HEAD(child));
+    }
+}
+
+void lull_rc_each_traced_child(lull_rc_head *head, lull_rc_visitor *visit, void *state) {
+    child_tracer children = {.tracer.visit = visit_slots, .visit = visit, .state = state};
+    lull_rc_block_of(head)->of->layout.trace(lull_rc_object(head), &children.tracer);
+}
+
+void lull_rc_misuse(const char *what, const lull_rc_head *head) {
+    lull_fatal("%s: counted object %p of class %s", what, (const void *)(head + 1),
+               lull_rc_class_name(lull_rc_block_of(head)->of));
+}
+
+void lull_rc_overflow(const void *object) {
+    lull_rc_misuse("reference count overflow", (const lull_rc_head *)object - 1);
+}

@@ -1,0 +1,31 @@
+// A counted space. One thread at a time uses it, so nothing in it has a guard.
+#ifndef LULL_COUNTED_SPACE_H
+#define LULL_COUNTED_SPACE_H
+
+#include "counted/cells.h"
+#include "counted/policy.h"
+#include "counted/roots.h"
+
+// The releases that dead objects still owe to their fields.
+typedef struct {
+    uintptr_t *stack; // a head to release; or, plus 1, a dead head to free
+    size_t height, capacity;
+    unsigned depth;          // calls that are disposing of objects, one inside another
+    lull_rc_head *postponed; // pinned objects whose last release came too deep
+} lull_rc_disposal;
+
+struct lull_rc {
+    lull_rc_roots roots;
+    size_t condemned; // garbage of the current run, which PHP counts among its roots until it is freed
+    lull_rc_policy policy;
+    lull_rc_disposal disposal;
+    lull_rc_budget budget;
+    bool enabled, running;
+    uint64_t runs, full_runs, collected, walked;
+    int64_t created_ns, collector_ns, destructor_ns, free_ns;
+    lull_rc_cells cells;
+};
+
+static inline size_t lull_rc_root_count(const lull_rc *space) { return space->roots.count + space->condemned; }
+
+#endif

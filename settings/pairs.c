@@ -1,0 +1,74 @@
+#include "settings/pairs.h"
+
+#include "base/error.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define SPACE " \t\r\n\v\f"
+#define SEPARATOR "," SPACE
+
+static const char *skip(const char *text, const char *characters) { return text + strspn(text, characters); }
+
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+static bool starts_pair(const char *text) { return *skip(text + strcspn(text, "=" SEPARATOR), SPACE) == '='; }
+
+// How much of a piece of text an error shows.
+static int shown(size_t length) { return length < 100 ? (int)length : 100; }
+
+// A number takes in what was meant as part of it: the unit of "64 MiB", and the rest of "1,5G", so
+// that the error shows the whole of that.
+static const char *end_of_bare_value(const char *value) {
+    const char *end = value + strcspn(value, SEPARATOR);
+    if (skip(value, "+-.0123456789") != end) return end;
+    while (end[0] == ',' && is_digit(end[1])) end += 1 + strcspn(end + 1, SEPARATOR);
+    const char *unit = skip(end, " \t");
+    size_t length = strcspn(unit, SEPARATOR);
+    return length > 0 && !starts_pair(unit) ? unit + length : end;
+}
+
+static lull_result read_value(const char **text, lull_pair *pair) {
+    const char *start = skip(*text, SPACE), *end;
+    if (*start == '"' || *start == '\'') {
+        char quote = *start++;
+        end = strchr(start, quote);
+        if (!end) return lull_fail(LULL_INVALID, "%s: %c%.100s has no closing quote", pair->name, quote, start);
+        if (end[1] && !strchr(SEPARATOR, end[1]))
+            return lull_fail(LULL_INVALID,
+                             "%s: \"%.100s\" follows the closing quote; put a comma or a space between pairs",
+                             pair->name, end + 1);
+        *text = end + 1;
+    } else {
+        // In "log= verify=on", the next pair is not a path.
+        if (!*start || *start == ',' || (start != *text && starts_pair(start)))
+            return lull_fail(LULL_INVALID, "%s: no value follows \"=\"", pair->name);
+        *text = end = end_of_bare_value(start);
+    }
+
+    size_t length = (size_t)(end - start);
+    if (length >= sizeof pair->value)
+        return lull_fail(LULL_INVALID, "%s: the value has %zu bytes; the most is %zu", pair->name, length,
+                         sizeof pair->value - 1);
+    memcpy(pair->value, start, length);
+    pair->value[length] = '\0';
+    return LULL_OK;
+}
+
+bool lull_pairs_remain(const char **text) {
+    *text = skip(*text, SEPARATOR);
+    return **text != '\0';
+}
+
+lull_result lull_pairs_next(const char **text, lull_pair *out) {
+    const char *name = *text;
+    size_t length = strcspn(name, "=" SEPARATOR);
+    if (length == 0) return lull_fail(LULL_INVALID, "\"%.100s\" has no name before \"=\"", name);
+    if (*name == '#') return lull_fail(LULL_INVALID, "\"%.100s\": settings take no comments; remove it", name);
+    if (!starts_pair(name))
+        return lull_fail(LULL_INVALID, "\"%.*s\" is not name=value; a path with a space or a comma in it needs quotes",
+                         shown(length), name);
+    (void)snprintf(out->name, sizeof out->name, "%.*s", shown(length), name);
+    *text = skip(name + length, SPACE) + 1;
+    return read_value(text, out);
+}

@@ -1,0 +1,19 @@
+// Splits settings text into name=value pairs. It knows no name and reads no value.
+#ifndef LULL_SETTINGS_PAIRS_H
+#define LULL_SETTINGS_PAIRS_H
+
+#include <limits.h>
+#include <lull/base.h>
+
+typedef struct {
+    char name[64];        // cut short if longer, as no setting's is
+    char value[PATH_MAX]; // without its quotes
+} lull_pair;
+
+// Moves *text past commas and white space. Whether anything is left.
+bool lull_pairs_remain(const char **text);
+
+// Reads the pair at *text, and moves past it.
+lull_result lull_pairs_next(const char **text, lull_pair *out);
+
+#endif

@@ -1,0 +1,225 @@
+// One table names every setting, with its kind and range. Text and setters are checked against it alike.
+#include "settings/settings.h"
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "settings/pairs.h"
+#include "settings/quantity.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MIB (INT64_C(1) << 20)
+#define MILLISECOND INT64_C(1000000)
+
+// Keeps a process on a large machine from starting a thread for every core unless it asks to.
+enum { DEFAULT_MAX_WORKERS = 16 };
+
+typedef enum { SWITCH, TRISTATE, MODE, BYTES, DURATION, COUNT, FRACTION, LOG_PATH, TRACE_PATH } setting_kind;
+
+typedef struct {
+    const char *name;
+    setting_kind kind;
+    size_t offset;
+    bool at_creation;
+    bool picks_barrier;  // a program that names it may leave barriers out, so the environment must not change it
+    int64_t least, most; // a most of 0 is no bound
+    const char *word;    // may stand in for a number
+    int64_t word_value;
+} setting;
+
+#define FIELD(field, of_kind) .name = #field, .kind = (of_kind), .offset = offsetof(lull_settings, field)
+#define TIME(field) .name = #field, .kind = DURATION, .offset = offsetof(lull_settings, field##_ns)
+
+static const setting table[] = {
+    {FIELD(autotune, SWITCH)},
+    {FIELD(target_heap_bytes, BYTES)},
+    {FIELD(min_heap_bytes, BYTES)},
+    {FIELD(max_heap_bytes, BYTES), .word = "unlimited", .word_value = INT64_MAX},
+    {FIELD(target_heap_utilization, FRACTION)},
+    {FIELD(heap_trigger_coefficient, FRACTION)},
+    {FIELD(pause_on_target_heap_overflow, TRISTATE)},
+    {TIME(regular_interval), .word = "off", .word_value = INT64_MAX},
+    {FIELD(finalizer_batch_size, COUNT), .least = 1},
+    {TIME(finalizer_max_time_in_task)},
+    {TIME(finalizer_min_time_between_tasks)},
+    {FIELD(heap_limit_bytes, BYTES), .least = 1},
+    {FIELD(pacing, SWITCH)},
+    {TIME(watchdog), .word = "off"},
+    {.name = "mode",
+     .kind = MODE,
+     .offset = offsetof(lull_settings, stop_the_world),
+     .at_creation = true,
+     .picks_barrier = true},
+    {FIELD(generational, SWITCH), .at_creation = true, .picks_barrier = true},
+    {FIELD(workers, COUNT), .at_creation = true, .least = 1, .most = LULL_MAX_WORKERS},
+    {FIELD(verify, SWITCH), .at_creation = true},
+    {FIELD(stress, COUNT), .at_creation = true, .word = "off"},
+    {FIELD(log, LOG_PATH), .at_creation = true},
+    {FIELD(trace, TRACE_PATH), .at_creation = true},
+};
+enum { SETTINGS = sizeof table / sizeof *table };
+
+static void set_defaults(lull_settings *out) {
+    unsigned cores = lull_machine_cores();
+    *out = (lull_settings){
+        .autotune = true,
+        .pacing = true,
+        .target_heap_bytes = 10 * MIB,
+        .min_heap_bytes = 5 * MIB,
+        .max_heap_bytes = INT64_MAX,
+        .heap_limit_bytes = lull_machine_memory_bytes("") / 10 * 9,
+        .target_heap_utilization = 0.5,
+        .heap_trigger_coefficient = 0.9,
+        .regular_interval_ns = 10000 * MILLISECOND,
+        .watchdog_ns = 5000 * MILLISECOND,
+        .finalizer_batch_size = 100,
+        .finalizer_max_time_in_task_ns = 5 * MILLISECOND,
+        .finalizer_min_time_between_tasks_ns = 10 * MILLISECOND,
+        .generational = true,
+        .workers = cores < DEFAULT_MAX_WORKERS ? cores : DEFAULT_MAX_WORKERS,
+    };
+}
+
+static lull_result check_range(const setting *row, const lull_settings *settings) {
+    const void *field = (const char *)settings + row->offset;
+    if (row->kind == FRACTION) {
+        double value = *(const double *)field;
+        if (value > 0 && value <= 1) return LULL_OK; // which NaN is not
+        return lull_fail(LULL_INVALID, "%s: %.15g is out of range; use more than 0 and at most 1", row->name, value);
+    }
+    if (row->kind != BYTES && row->kind != DURATION && row->kind != COUNT) return LULL_OK;
+
+    int64_t value = *(const int64_t *)field;
+    if (row->most && (value < row->least || value > row->most))
+        return lull_fail(LULL_INVALID, "%s: %" PRId64 " is out of range; use %" PRId64 " to %" PRId64, row->name, value,
+                         row->least, row->most);
+    if (value < row->least)
+        return lull_fail(LULL_INVALID, "%s: %" PRId64 " is out of range; use %" PRId64 " or more", row->name, value,
+                         row->least);
+    return LULL_OK;
+}
+
+static lull_result parse_number(const setting *row, const char *text, int64_t *out) {
+    if (row->word && lull_word_in(text, row->word)) {
+        *out = row->word_value;
+        return LULL_OK;
+    }
+    lull_result result = row->kind == BYTES      ? lull_parse_bytes(row->name, text, out)
+                         : row->kind == DURATION ? lull_parse_duration_ns(row->name, text, out)
+                                                 : lull_parse_count(row->name, text, out);
+    return result != LULL_OK && row->word ? lull_fail(result, "%s; or use %s", lull_last_error(), row->word) : result;
+}
+
+static lull_result parse_tristate(const char *name, const char *text, lull_tristate *out) {
+    bool on;
+    lull_result result = lull_parse_switch(name, text, &on);
+    if (result == LULL_OK) *out = on ? LULL_ON : LULL_OFF;
+    return result;
+}
+
+static lull_result parse_mode(const char *text, bool *stop_the_world) {
+    *stop_the_world = lull_word_in(text, "stop_the_world");
+    if (*stop_the_world || lull_word_in(text, "concurrent")) return LULL_OK;
+    return lull_fail(LULL_INVALID, "mode: \"%.100s\" is not a mode; use concurrent or stop_the_world", text);
+}
+
+// Nobody who writes log=off wants a file called "off".
+static lull_result parse_path(const setting *row, const char *text, char out[PATH_MAX]) {
+    if (lull_word_in(text, LULL_WORDS_OFF " none")) {
+        text = "";
+    } else if (lull_word_in(text, LULL_WORDS_ON " stderr")) {
+        if (row->kind == TRACE_PATH)
+            return lull_fail(LULL_INVALID, "trace: \"%s\" is not a path; use the name of a file, or off", text);
+        text = "stderr";
+    }
+    (void)snprintf(out, PATH_MAX, "%s", text);
+    return LULL_OK;
+}
+
+static lull_result parse_value(const setting *row, const char *text, lull_settings *settings) {
+    void *field = (char *)settings + row->offset;
+    switch (row->kind) {
+    case SWITCH:
+        return lull_parse_switch(row->name, text, field);
+    case TRISTATE:
+        return parse_tristate(row->name, text, field);
+    case MODE:
+        return parse_mode(text, field);
+    case FRACTION:
+        return lull_parse_real(row->name, text, field);
+    case LOG_PATH:
+    case TRACE_PATH:
+        return parse_path(row, text, field);
+    default:
+        return parse_number(row, text, field);
+    }
+}
+
+static lull_result refuse_name(const char *name) {
+    (void)lull_fail(LULL_INVALID, "\"%s\" is not a setting; use %s", name, table[0].name);
+    for (size_t i = 1; i < SETTINGS; i++) (void)lull_fail(LULL_INVALID, "%s, %s", lull_last_error(), table[i].name);
+    return LULL_INVALID;
+}
+
+// Leaves settings half changed when it fails. Sets named[i] for each row that text names.
+static lull_result apply(lull_settings *settings, const char *text, bool creating, bool named[SETTINGS]) {
+    while (text && lull_pairs_remain(&text)) {
+        lull_pair pair;
+        lull_result result = lull_pairs_next(&text, &pair);
+        if (result != LULL_OK) return result;
+
+        size_t i = 0;
+        while (i < SETTINGS && !lull_word_in(pair.name, table[i].name)) i++;
+        if (i == SETTINGS) return refuse_name(pair.name);
+        if (table[i].at_creation && !creating)
+            return lull_fail(LULL_INVALID,
+                             "%s: fixed when the heap is created; set it in lull_options or LULL_SETTINGS",
+                             table[i].name);
+
+        result = parse_value(&table[i], pair.value, settings);
+        if (result == LULL_OK) result = check_range(&table[i], settings);
+        if (result != LULL_OK) return result;
+        named[i] = true;
+    }
+    return LULL_OK;
+}
+
+static void keep_barrier_choice(lull_settings *settings, const lull_settings *program, const bool named[SETTINGS]) {
+    for (size_t i = 0; i < SETTINGS; i++) {
+        if (!table[i].picks_barrier || !named[i]) continue;
+        bool *value = (bool *)((char *)settings + table[i].offset);
+        bool chosen = *(const bool *)((const char *)program + table[i].offset);
+        if (*value != chosen) lull_warn("LULL_SETTINGS: %s is ignored, because the program sets it", table[i].name);
+        *value = chosen;
+    }
+}
+
+lull_result lull_settings_create(lull_settings *out, const char *text, const char *environment) {
+    lull_settings program;
+    bool by_program[SETTINGS] = {0}, by_environment[SETTINGS] = {0};
+    set_defaults(&program);
+    lull_result result = apply(&program, text, true, by_program);
+    if (result != LULL_OK) return result;
+
+    *out = program;
+    result = apply(out, environment, true, by_environment);
+    if (result != LULL_OK) return lull_fail(result, "LULL_SETTINGS: %s", lull_last_error());
+    keep_barrier_choice(out, &program, by_program);
+    return LULL_OK;
+}
+
+lull_result lull_settings_change(lull_settings *settings, const char *text) {
+    lull_settings changed = *settings;
+    bool named[SETTINGS] = {0};
+    lull_result result = apply(&changed, text, false, named);
+    if (result == LULL_OK) *settings = changed;
+    return result;
+}
+
+lull_result lull_settings_check(const lull_settings *settings) {
+    lull_result result = LULL_OK;
+    for (size_t i = 0; i < SETTINGS && result == LULL_OK; i++) result = check_range(&table[i], settings);
+    return result;
+}

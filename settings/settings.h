@@ -1,0 +1,41 @@
+// A heap's settings as plain data: their defaults, their ranges and their text form.
+#ifndef LULL_SETTINGS_SETTINGS_H
+#define LULL_SETTINGS_SETTINGS_H
+
+#include <limits.h>
+#include <lull/base.h>
+
+enum { LULL_MAX_WORKERS = 256 };
+
+typedef enum { LULL_UNSET, LULL_OFF, LULL_ON } lull_tristate;
+
+typedef struct {
+    bool autotune, pacing;
+    lull_tristate pause_on_target_heap_overflow;
+    int64_t target_heap_bytes, min_heap_bytes, max_heap_bytes, heap_limit_bytes;
+    double target_heap_utilization, heap_trigger_coefficient;
+    int64_t regular_interval_ns, watchdog_ns; // a watchdog of 0 is off
+    int64_t finalizer_batch_size, finalizer_max_time_in_task_ns, finalizer_min_time_between_tasks_ns;
+
+    // Fixed at creation.
+    bool stop_the_world, generational, verify;
+    int64_t workers, stress;
+    char log[PATH_MAX], trace[PATH_MAX]; // empty: none
+} lull_settings;
+
+// The defaults, then the program's text, then the environment's. Either text may be NULL.
+lull_result lull_settings_create(lull_settings *out, const char *text, const char *environment);
+
+// Applies text to the settings of a heap that exists, all or nothing.
+lull_result lull_settings_change(lull_settings *settings, const char *text);
+
+// LULL_INVALID, naming the setting and its range, if a value is outside it.
+lull_result lull_settings_check(const lull_settings *settings);
+
+static inline bool lull_settings_pause_on_overflow(const lull_settings *settings) {
+    if (settings->pause_on_target_heap_overflow == LULL_UNSET)
+        return settings->autotune && settings->max_heap_bytes == INT64_MAX;
+    return settings->pause_on_target_heap_overflow == LULL_ON;
+}
+
+#endif

@@ -1,8 +1,0 @@
-// lull-lab's two commands. Each takes its own name first, and dies on any failure.
-#ifndef LULL_LAB_COMMANDS_H
-#define LULL_LAB_COMMANDS_H
-
-void command_run(int count, char **arguments);
-void command_report(int count, char **arguments);
-
-#endif

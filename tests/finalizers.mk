@@ -1,2 +1,0 @@
-PACKAGES += libuv1-dev
-$(BUILD)/tests/finalizers: LDLIBS += -luv

@@ -1,0 +1,74 @@
+// Every write to a slot that is not finished inline. None of these is a safepoint.
+#include "api/heap.h"
+#include "base/race_window.h"
+
+static inline void record(lull_thread *self, void *holder, void *slot, uintptr_t old, uintptr_t value) {
+    lull_barrier_record(&self->barrier, holder, slot, old, value);
+}
+
+// Any of the calls below under verify=on. Returns the old word; it logs afterwards, as lull_exchange does.
+static uintptr_t store_verified(lull_thread *self, const char *call, void *holder, void *slot,
+                                const uintptr_t *expected, uintptr_t value) {
+    uintptr_t old = lull_verifier_store(self->verifier, call, holder, slot, expected, value);
+    LULL_DELICATE("store verified");
+    if (!expected || old == *expected) record(self, holder, slot, old, value);
+    return old;
+}
+
+static inline void store(lull_thread *self, const char *call, void *holder, void *slot, uintptr_t value) {
+    if (LULL_RARELY(self->verifier)) {
+        store_verified(self, call, holder, slot, NULL, value);
+        return;
+    }
+    if (lull_needs_barrier(self, holder, value)) record(self, holder, slot, lull_slot_read(slot), value);
+    __atomic_store_n((lull_slot *)slot, value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
+}
+
+void lull_store_slow(lull_thread *self, void *holder, void *slot, uintptr_t value) {
+    lull_check_caller(self, "lull_store");
+    if (LULL_RARELY(self->verifier)) {
+        store_verified(self, "lull_store", holder, slot, NULL, value);
+        return;
+    }
+    record(self, holder, slot, lull_slot_read(slot), value);
+    LULL_DELICATE("store recorded");
+    __atomic_store_n((lull_slot *)slot, value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
+}
+
+// These two log afterwards, which is as good: marking cannot end before this thread's next safepoint.
+void *lull_exchange(lull_thread *self, void *holder, void *slot, const void *value) {
+    lull_check_caller(self, __func__);
+    if (LULL_RARELY(self->verifier))
+        return (void *)store_verified(self, __func__, holder, slot, NULL, (uintptr_t)value);
+    uintptr_t old = __atomic_exchange_n((lull_slot *)slot, (uintptr_t)value, __ATOMIC_ACQ_REL);
+    LULL_DELICATE("exchanged");
+    record(self, holder, slot, old, (uintptr_t)value);
+    return (void *)old;
+}
+
+bool lull_compare_exchange(lull_thread *self, void *holder, void *slot, const void *expected, const void *value) {
+    lull_check_caller(self, __func__);
+    uintptr_t old = (uintptr_t)expected;
+    if (LULL_RARELY(self->verifier)) return store_verified(self, __func__, holder, slot, &old, (uintptr_t)value) == old;
+    if (!__atomic_compare_exchange_n((lull_slot *)slot, &old, (uintptr_t)value, false, __ATOMIC_ACQ_REL,
+                                     __ATOMIC_ACQUIRE))
+        return false;
+    record(self, holder, slot, old, (uintptr_t)value);
+    return true;
+}
+
+void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_slot, size_t count) {
+    lull_check_caller(self, __func__);
+    if (self->verifier && count) lull_verifier_check_not_freed(self->verifier, __func__, "source", from_slot);
+    lull_slot *to = to_slot;
+    const lull_slot *from = from_slot;
+    if ((uintptr_t)to <= (uintptr_t)from)
+        for (size_t i = 0; i < count; i++) store(self, __func__, holder, &to[i], (uintptr_t)lull_load(&from[i]));
+    else
+        for (size_t i = count; i--;) store(self, __func__, holder, &to[i], (uintptr_t)lull_load(&from[i]));
+}
+
+void lull_fill(lull_thread *self, void *holder, void *first_slot, const void *value, size_t count) {
+    lull_check_caller(self, __func__);
+    for (size_t i = 0; i < count; i++) store(self, __func__, holder, (lull_slot *)first_slot + i, (uintptr_t)value);
+}

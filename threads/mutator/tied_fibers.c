@@ -1,0 +1,113 @@
+// Fibers that live only as long as an object.
+//
+// A tied fiber has an anchor in the heap, whose trace callback reads the parked stack. A handle holds an
+// ephemeron from the owner to the anchor, so a full cycle reads the stack only if something else reaches the
+// owner. The anchor's finalizer destroys the fiber. A young cycle treats one that has run as a root, since
+// its stack was written with no barrier.
+//
+// A stray word may keep the anchor after the owner has died, even after the fiber is destroyed. The cleared
+// ephemeron then keeps everybody from the fiber.
+#include <stdlib.h>
+
+#include "api/heap.h"
+#include "base/error.h"
+
+typedef struct lull_anchor {
+    lull_fibers *fibers; // fixed
+    // These two are NULL before the tie, and the first again after lull_fiber_destroy. Guard: the lists' lock.
+    lull_fiber *fiber;
+    lull_ephemeron *ephemeron;
+} anchor;
+
+static void trace_anchor(const void *object, lull_tracer *tracer) {
+    const anchor *tied = object;
+    pthread_mutex_lock(&tied->fibers->lock);
+    lull_trace_slot(tracer, &tied->ephemeron);
+    const lull_fiber *fiber = tied->fiber;
+    if (fiber && lull_weak_referent(&tied->ephemeron->key) == LULL_CLEARED) fiber = NULL;
+    // One that is running was read at the flip, or when it was resumed.
+    if (fiber && !fiber->runner) lull_stack_roots_visit(&fiber->roots, fiber->frames, tracer, tracer, tracer);
+    pthread_mutex_unlock(&tied->fibers->lock);
+}
+
+// Its id is 0 if there is no memory for it.
+static lull_type anchor_type(lull_heap *heap) {
+    lull_fibers *fibers = &heap->fibers;
+    lull_kinds *kinds = &heap->core.kinds;
+    pthread_mutex_lock(&fibers->lock);
+    if (!fibers->anchor_type.id && lull_kinds_add(kinds, &(lull_layout){.name = "lull_fiber", .trace = trace_anchor},
+                                                  &fibers->anchor_type) == LULL_OK)
+        lull_kinds_find(kinds, fibers->anchor_type)->reports_roots = true;
+    lull_type type = fibers->anchor_type;
+    pthread_mutex_unlock(&fibers->lock);
+    return type;
+}
+
+static void free_handles(lull_thread *self, const lull_tie *tie) {
+    lull_handle_free(self, tie->ephemeron);
+    lull_handle_free(self, tie->running_owner);
+}
+
+// Not lull_fiber_destroy, which would read a stack whose objects are gone.
+static void collect_fiber(lull_thread *self, void *object, void *data) {
+    (void)object;
+    lull_fiber *fiber = data;
+    pthread_mutex_lock(&self->heap->fibers.lock);
+    cds_list_del(&fiber->link);
+    pthread_mutex_unlock(&self->heap->fibers.lock);
+    lull_tie tie = fiber->tie;
+    free(fiber);
+    free_handles(self, &tie);
+    if (tie.release) tie.release(tie.data);
+}
+
+// kept has the owner, and gets the anchor.
+static lull_result make_tie(lull_thread *self, lull_fiber *fiber, lull_tie *tie, void **kept) {
+    lull_type type = anchor_type(self->heap);
+    kept[1] = tie->anchor = type.id ? lull_alloc(self, type, sizeof(anchor)) : NULL;
+    if (!tie->anchor) return LULL_NO_MEMORY;
+    tie->anchor->fibers = &self->heap->fibers;
+    lull_ephemeron *ephemeron = lull_ephemeron_new(self, kept[0], tie->anchor);
+    tie->ephemeron = ephemeron ? lull_handle_new(self, ephemeron) : NULL;
+    tie->running_owner = tie->ephemeron ? lull_handle_new(self, NULL) : NULL;
+    if (!tie->running_owner) return LULL_NO_MEMORY;
+    return lull_finalizer_add(self, tie->anchor, collect_fiber, fiber, LULL_FINALIZE_ANY_THREAD);
+}
+
+lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, void (*release)(void *), void *data) {
+    lull_check_caller(self, __func__);
+    if (!fiber) return lull_fail(LULL_INVALID, "lull_fiber_tie: fiber is NULL");
+    if (!lull_object_start(self->heap, object))
+        return lull_fail(LULL_INVALID, "fiber owner %p is not an object of this heap", object);
+    if (fiber->tie.anchor) return lull_fail(LULL_WRONG_STATE, "the fiber %p is already tied", (void *)fiber);
+
+    lull_tie tie = {.owner = object, .release = release, .data = data};
+    void *kept[] = {object, NULL};
+    lull_frame frame;
+    lull_frame_push(self, &frame, kept, 2);
+    lull_result result = make_tie(self, fiber, &tie, kept);
+    lull_frame_pop(self, &frame);
+    if (result != LULL_OK) {
+        free_handles(self, &tie);
+        return result;
+    }
+
+    pthread_mutex_lock(&self->heap->fibers.lock);
+    fiber->tie = tie;
+    tie.anchor->fiber = fiber;
+    LULL_SET(self, tie.anchor, ephemeron, lull_handle_get(self, tie.ephemeron));
+    if (fiber->runner)
+        lull_handle_set(self, tie.running_owner, object);
+    else // the running cycle will not trace the anchor, if that is newborn
+        lull_fiber_log_if_due(self, fiber);
+    pthread_mutex_unlock(&self->heap->fibers.lock);
+    return LULL_OK;
+}
+
+void lull_fiber_untie(lull_thread *self, lull_fiber *fiber) {
+    pthread_mutex_lock(&self->heap->fibers.lock);
+    fiber->tie.anchor->fiber = NULL;
+    pthread_mutex_unlock(&self->heap->fibers.lock);
+    lull_finalizer_cancel(self, fiber->tie.anchor);
+    free_handles(self, &fiber->tie);
+}

@@ -1,0 +1,124 @@
+// Safepoints and the changes between managed and native, with the delays that they cause.
+#include <errno.h>
+
+#include "api/heap.h"
+#include "base/error.h"
+
+// The thread is managed, so the epoch holds still.
+static void record_wait(lull_thread *self, uint32_t met, int64_t start_ns) {
+    if (met & (LULL_STOP | LULL_DUTY))
+        lull_record_delay(self->track, met & LULL_STOP ? LULL_DELAY_PAUSE : LULL_DELAY_HANDSHAKE,
+                          self->heap->core.epoch, start_ns, lull_now_ns());
+}
+
+void lull_thread_turn_native(lull_thread *self) {
+    if (lull_member_turn_native_quickly(&self->member)) return;
+    int saved_errno = errno;
+    uint64_t epoch = self->heap->core.epoch;
+    int64_t start_ns = lull_now_ns();
+    if (lull_member_turn_native(&self->member) & LULL_DUTY)
+        lull_record_delay(self->track, LULL_DELAY_HANDSHAKE, epoch, start_ns, lull_now_ns());
+    errno = saved_errno;
+}
+
+// It waits for the one cycle that it finds, so that it makes progress however cycles follow each other.
+static void sit_out_suspension(lull_thread *self) {
+    uint64_t epoch = lull_control_suspension(self->heap);
+    if (!epoch) return;
+    int64_t start_ns = lull_now_ns();
+    lull_member_turn_native(&self->member);
+    lull_control_await(self->heap, epoch);
+    lull_member_turn_managed(&self->member);
+    lull_record_delay(self->track, LULL_DELAY_OVERFLOW, epoch, start_ns, lull_now_ns());
+}
+
+static void meet_requests(lull_thread *self, uint32_t (*meet)(lull_member *), bool heed_suspension) {
+    int saved_errno = errno;
+    int64_t start_ns = lull_now_ns();
+    uint32_t met = meet(&self->member);
+    record_wait(self, met, start_ns);
+    if (heed_suspension) sit_out_suspension(self);
+    errno = saved_errno;
+}
+
+void lull_thread_turn_managed(lull_thread *self, bool heed_suspension) {
+    if (!lull_member_turn_managed_quickly(&self->member))
+        meet_requests(self, lull_member_turn_managed, heed_suspension);
+}
+
+static void *poll_captured(void *self) {
+    meet_requests(self, lull_member_poll, true);
+    return NULL;
+}
+
+void lull_safepoint_slow(lull_thread *self) {
+    lull_check_caller(self, "lull_safepoint");
+    lull_stack_capture(&self->roots.stack, poll_captured, self);
+}
+
+void lull_thread_heed_suspension(lull_thread *self) {
+    if (lull_poll_word(self) || atomic_load_explicit(&self->heap->control.suspending, memory_order_relaxed))
+        lull_stack_capture(&self->roots.stack, poll_captured, self);
+}
+
+typedef struct {
+    lull_thread *self;
+    void *(*fn)(void *);
+    void *data;
+    bool heed_suspension;
+} native_call;
+
+static void *call_captured(void *data) {
+    const native_call *call = data;
+    lull_thread_turn_native(call->self);
+    void *result = call->fn(call->data);
+    lull_thread_turn_managed(call->self, call->heed_suspension);
+    return result;
+}
+
+void *lull_call_native(lull_thread *self, void *(*fn)(void *), void *data) {
+    lull_check_caller(self, __func__);
+    native_call call = {self, fn, data, true};
+    lull_frame frame;
+    lull_frame_push(self, &frame, &call.data, 1);
+    void *result = lull_stack_capture(&self->roots.stack, call_captured, &call);
+    lull_frame_pop(self, &frame);
+    return result;
+}
+
+typedef struct {
+    lull_heap *heap;
+    uint64_t epoch;
+} cycle_wait;
+
+static void *await_cycle(void *data) {
+    const cycle_wait *wait = data;
+    lull_control_await(wait->heap, wait->epoch);
+    return NULL;
+}
+
+void lull_thread_await_cycle(lull_thread *self, uint64_t epoch) {
+    native_call call = {self, await_cycle, &(cycle_wait){self->heap, epoch}, false};
+    lull_stack_capture(&self->roots.stack, call_captured, &call);
+}
+
+void *lull_call_managed(lull_thread *self, void *(*fn)(lull_thread *, void *), void *data) {
+    if (self->checked || !lull_member_is_native(&self->member)) lull_check_state(self, __func__, true);
+    lull_thread_turn_managed(self, true);
+    void *result = fn(self, data);
+    lull_thread_turn_native(self);
+    return result;
+}
+
+void lull_native_enter(lull_thread *self) {
+    lull_check_caller(self, __func__);
+    if (!self->roots.precise)
+        lull_fatal("lull_native_enter: thread \"%s\" was attached without LULL_PRECISE_ROOTS; use lull_call_native",
+                   self->member.name);
+    lull_thread_turn_native(self);
+}
+
+void lull_native_leave(lull_thread *self) {
+    if (self->checked || !lull_member_is_native(&self->member)) lull_check_state(self, __func__, true);
+    lull_thread_turn_managed(self, true);
+}
