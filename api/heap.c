@@ -101,15 +101,15 @@ lull_result lull_heap_destroy(lull_heap *heap) {
 
 lull_result lull_type_define(lull_heap *heap, const lull_layout *layout, lull_type *out) {
     if (!heap || !out) return lull_fail(LULL_INVALID, "lull_type_define: %s is NULL", heap ? "out" : "heap");
-    return lull_kinds_add(&heap->core.kinds, layout, out);
+    return lull_types_add(&heap->core.types, layout, out);
 }
 
 void *lull_object_start(const lull_heap *heap, const void *address) {
-    size_t object = lull_space_resolve(&heap->core.space, (uintptr_t)address);
-    return object == LULL_NO_OBJECT ? NULL : heap->core.space.base + object;
+    size_t object = lull_arena_resolve(&heap->core.arena, (uintptr_t)address);
+    return object == LULL_NO_OBJECT ? NULL : heap->core.arena.base + object;
 }
 
 size_t lull_object_size(const lull_heap *heap, const void *address) {
-    size_t object = lull_space_resolve(&heap->core.space, (uintptr_t)address);
-    return object == LULL_NO_OBJECT ? 0 : lull_block_object_bytes(lull_block_at(&heap->core.space, object));
+    size_t object = lull_arena_resolve(&heap->core.arena, (uintptr_t)address);
+    return object == LULL_NO_OBJECT ? 0 : lull_block_object_bytes(lull_block_at(&heap->core.arena, object));
 }

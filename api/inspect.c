@@ -70,7 +70,7 @@ lull_result lull_census_take(lull_thread *self, lull_census **out) {
 
 static void find_path(lull_heap *heap, void *data) {
     inquiry *asked = data;
-    size_t object = lull_space_resolve(&heap->core.space, (uintptr_t)asked->address);
+    size_t object = lull_arena_resolve(&heap->core.arena, (uintptr_t)asked->address);
     asked->is_object = object != LULL_NO_OBJECT;
     if (!asked->is_object) return;
     lull_reach_begin(&asked->reach, &heap->core, true);

@@ -11,7 +11,7 @@ static lull_settings begin(lull_heap *heap) {
 }
 
 static lull_result commit(lull_heap *heap, const lull_settings *changed, lull_result result) {
-    int64_t limit_bytes = changed->heap_limit_bytes, reserved_bytes = (int64_t)heap->core.space.bytes;
+    int64_t limit_bytes = changed->heap_limit_bytes, reserved_bytes = (int64_t)heap->core.arena.bytes;
     if (result == LULL_OK && limit_bytes > heap->settings.heap_limit_bytes && limit_bytes > reserved_bytes)
         result = lull_fail(LULL_INVALID,
                            "heap_limit_bytes=%" PRId64 ": accepted is at most %" PRId64

@@ -100,7 +100,7 @@ static lull_result find_or_insert(lull_thread *self, table_call *call) {
     lull_safepoint(self); // a loop of hits allocates nothing, and must still poll
     bool found = find(self, call);
     lull_table_entry *entry = found ? NULL : new_entry(self, call);
-    LULL_DELICATE("entry made");
+    LULL_RACE_WINDOW("entry made");
     if (entry) {
         lull_table_place place;
         if (!seek(self, call, &place)) {

@@ -10,7 +10,7 @@ static uint32_t state_of(const lull_member *self) {
 }
 
 static void do_duty(lull_member *self) {
-    LULL_DELICATE("duty seen");
+    LULL_RACE_WINDOW("duty seen");
     lull_member_note_core(self);
     self->world->duty(self);
     // Relaxed: the count below publishes the duty, and no other is posted until that is zero.
@@ -22,7 +22,7 @@ static void do_duty(lull_member *self) {
 static uint32_t turn_native(lull_member *self) {
     for (uint32_t met = 0;;) {
         uint32_t state = state_of(self);
-        LULL_DELICATE("turning native");
+        LULL_RACE_WINDOW("turning native");
         if (state & LULL_DUTY) {
             do_duty(self);
             met = LULL_DUTY;
@@ -63,7 +63,7 @@ static uint32_t turn_managed(lull_member *self, uint32_t met) {
     uint32_t state;
     for (;;) {
         state = state_of(self);
-        LULL_DELICATE("turning managed");
+        LULL_RACE_WINDOW("turning managed");
         if (state & LULL_STOP) {
             if (!(met & LULL_STOP)) atomic_fetch_add(&world->parked, 1);
             met |= LULL_STOP;
@@ -98,7 +98,7 @@ static uint32_t park(lull_member *self) {
     lull_world *world = self->world;
     atomic_fetch_add(&world->parked, 1);
     turn_native(self);
-    LULL_DELICATE("arriving");
+    LULL_RACE_WINDOW("arriving");
     if (!lull_world_arrive(world, 1, self->name)) return turn_managed(self, LULL_STOP);
     if (!world->action) {
         lull_world_count_down(world, &world->stop_open);
@@ -139,7 +139,7 @@ void lull_member_leave(lull_member *self) {
     cds_list_del(&self->link);
     world->member_count--;
     pthread_mutex_unlock(&world->lock);
-    LULL_DELICATE("left the registry");
+    LULL_RACE_WINDOW("left the registry");
     if (state & LULL_DUTY) do_duty(self);
     if (state & LULL_STOP) arrive(self);
 }

@@ -18,4 +18,4 @@ static void name_if_late(lull_member *member, void *waited_ns) {
               *(int64_t *)waited_ns / LULL_MS);
 }
 
-void lull_watchdog_bark(lull_world *world, int64_t waited_ns) { lull_world_each(world, name_if_late, &waited_ns); }
+void lull_watchdog_report(lull_world *world, int64_t waited_ns) { lull_world_each(world, name_if_late, &waited_ns); }

@@ -6,6 +6,6 @@
 
 // When to bark for a wait that began at since_ns; LULL_NEVER if the watchdog is off.
 int64_t lull_watchdog_deadline(const lull_world *world, int64_t since_ns);
-void lull_watchdog_bark(lull_world *world, int64_t waited_ns);
+void lull_watchdog_report(lull_world *world, int64_t waited_ns);
 
 #endif

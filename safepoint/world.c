@@ -23,13 +23,13 @@ static void await_zero(lull_world *world, _Atomic uint32_t *count) {
         while (atomic_load(count) && lull_now_ns() < start_ns + LULL_SPIN_NS) lull_spin_hint();
 
     atomic_store(&world->coordinator_sleeps, true);
-    int64_t bark_ns = lull_watchdog_deadline(world, start_ns);
+    int64_t report_ns = lull_watchdog_deadline(world, start_ns);
     for (uint32_t left; (left = atomic_load(count));) {
-        if (lull_now_ns() >= bark_ns) {
-            lull_watchdog_bark(world, lull_now_ns() - start_ns);
-            bark_ns = lull_watchdog_deadline(world, lull_now_ns());
+        if (lull_now_ns() >= report_ns) {
+            lull_watchdog_report(world, lull_now_ns() - start_ns);
+            report_ns = lull_watchdog_deadline(world, lull_now_ns());
         }
-        lull_futex_wait(count, left, bark_ns);
+        lull_futex_wait(count, left, report_ns);
     }
     atomic_store(&world->coordinator_sleeps, false);
 }
@@ -42,7 +42,7 @@ static uint32_t post(lull_world *world, uint32_t request) {
         // Acquire: pairs with turn_native, for all that a native member did before.
         // Release: pairs with the member's loads of its state, for the request's fields.
         native += __atomic_fetch_or(member->state, request, __ATOMIC_ACQ_REL) & LULL_NATIVE;
-        LULL_DELICATE("request posted");
+        LULL_RACE_WINDOW("request posted");
     }
     return native;
 }
@@ -56,7 +56,7 @@ static void resume(lull_world *world, bool with_duty) {
         // One step, so that no member runs between losing its stop and gaining its duty.
         // Release: pairs with turn_managed, for all that was done in the pause.
         __atomic_fetch_xor(member->state, with_duty ? LULL_STOP | LULL_DUTY : LULL_STOP, __ATOMIC_RELEASE);
-        LULL_DELICATE("member resumed");
+        LULL_RACE_WINDOW("member resumed");
     }
     pthread_mutex_unlock(&world->lock);
     world->stop.end_ns = lull_now_ns();
@@ -109,7 +109,7 @@ static void finish_duties(lull_world *world) {
     cds_list_for_each_entry (member, &world->members, link) {
         if (!claim(member)) continue;
         pthread_mutex_unlock(&world->lock); // a claimed member cannot leave the list
-        LULL_DELICATE("member claimed");
+        LULL_RACE_WINDOW("member claimed");
         world->duty(member);
         pthread_mutex_lock(&world->lock);
         // Release: pairs with turn_managed, for what the duty changed.

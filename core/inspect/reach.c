@@ -4,7 +4,7 @@
 
 #include "base/pages.h"
 
-static size_t seen_bytes(const lull_core *core) { return core->space.bytes / LULL_GRANULE_BYTES / 8; }
+static size_t seen_bytes(const lull_core *core) { return core->arena.bytes / LULL_GRANULE_BYTES / 8; }
 
 static uint64_t *seen_word(const lull_reach *reach, size_t object) {
     return &reach->seen[object / LULL_GRANULE_BYTES / 64];
@@ -32,7 +32,7 @@ static bool make_room(lull_reach *reach) {
 }
 
 static void follow(lull_reach *reach, lull_finding from, const lull_slot *slot) {
-    size_t object = lull_space_resolve(&reach->core->space, lull_slot_read(slot));
+    size_t object = lull_arena_resolve(&reach->core->arena, lull_slot_read(slot));
     if (reach->failed || object == LULL_NO_OBJECT || is_seen(reach, object) || !make_room(reach)) return;
     *seen_word(reach, object) |= seen_bit(object);
     from.object = object;
@@ -64,13 +64,13 @@ static void scan_ephemeron(lull_reach *reach, lull_ephemeron *ephemeron) {
 }
 
 static void scan(lull_reach *reach, size_t object) {
-    const lull_space *space = &reach->core->space;
-    const lull_block *block = lull_block_at(space, object);
+    const lull_arena *arena = &reach->core->arena;
+    const lull_block *block = lull_block_at(arena, object);
     lull_reach_source source = {{visit}, reach, {.holder = object}};
-    if (block->kind->id == LULL_EPHEMERON_TYPE)
-        scan_ephemeron(reach, (lull_ephemeron *)(space->base + object));
+    if (block->type->id == LULL_EPHEMERON_TYPE)
+        scan_ephemeron(reach, (lull_ephemeron *)(arena->base + object));
     else
-        lull_layout_visit(&block->kind->layout, space->base + object,
+        lull_layout_visit(&block->type->layout, arena->base + object,
                           lull_block_object_bytes(block) / sizeof(lull_slot), &source.tracer);
     if (!reach->waiting.count) return;
     for (lull_ephemeron *each = lull_waiting_keys_bucket(&reach->waiting, object); each;

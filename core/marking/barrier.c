@@ -11,14 +11,14 @@ static const uint8_t pass_all[LULL_FILTER_BYTES] = {[0 ... LULL_FILTER_BYTES - 1
 void lull_barrier_init(lull_barrier *barrier, lull_core *core, lull_thread_head *head) {
     barrier->core = barrier->snapshot.core = core;
     barrier->head = head;
-    head->side_bias = (uintptr_t)core->space.side - (uintptr_t)core->space.base / LULL_GRANULE_BYTES;
+    head->side_bias = (uintptr_t)core->arena.side - (uintptr_t)core->arena.base / LULL_GRANULE_BYTES;
 }
 
 void lull_barrier_refresh(lull_barrier *barrier) {
     const lull_core *core = barrier->core;
     lull_thread_head *head = barrier->head;
     barrier->marking = lull_grey_takes_logs(&core->grey);
-    head->newborn_tag = core->verify ? 0 : core->tags.newborn; // the verifier sees every store
+    head->newborn_tag = core->verify ? 0 : core->colours.newborn; // the verifier sees every store
     head->filter = barrier->marking || core->verify ? pass_all : lull_newborn_filter(core);
 }
 
@@ -28,7 +28,7 @@ void lull_barrier_flip(lull_barrier *barrier) {
     for (size_t i = 0; !core->full && i < barrier->remembered_count; i++) {
         uintptr_t entry = barrier->remembered[i];
         lull_snapshot_add(&barrier->snapshot,
-                          entry % 2 ? (uintptr_t)core->space.base + entry / 2 : lull_slot_read((const void *)entry));
+                          entry % 2 ? (uintptr_t)core->arena.base + entry / 2 : lull_slot_read((const void *)entry));
     }
     barrier->remembered_count = 0;
     memset(barrier->recent, 0, sizeof barrier->recent);

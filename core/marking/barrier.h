@@ -24,7 +24,7 @@ typedef struct {
 // barrier starts zeroed. Its thread must refresh it once it is managed.
 void lull_barrier_init(lull_barrier *barrier, lull_core *core, lull_thread_head *head);
 
-// Adopts the heap's current tags and stage.
+// Adopts the heap's current colours and stage.
 void lull_barrier_refresh(lull_barrier *barrier);
 
 // At the flip: what was remembered before it joins the snapshot.
@@ -47,7 +47,7 @@ static inline void lull_barrier_overwrote(lull_barrier *barrier, uintptr_t old) 
 static inline void lull_barrier_stored(lull_barrier *barrier, const void *slot, uintptr_t value) {
     const lull_core *core = barrier->core;
     if (!core->generational) return;
-    size_t object = lull_space_resolve(&core->space, value);
+    size_t object = lull_arena_resolve(&core->arena, value);
     if (lull_is_newborn(core, object))
         lull_barrier_remember(barrier, slot ? (uintptr_t)slot : lull_remembered_object(object));
 }
@@ -59,7 +59,7 @@ static inline void lull_barrier_record(lull_barrier *barrier, const void *holder
     size_t object = lull_offset_of(core, holder);
     if (holder && lull_is_newborn(core, object)) return;
     lull_barrier_overwrote(barrier, old);
-    lull_barrier_stored(barrier, holder && !lull_block_at(&core->space, object)->has_callback ? slot : NULL, value);
+    lull_barrier_stored(barrier, holder && !lull_block_at(&core->arena, object)->has_callback ? slot : NULL, value);
 }
 
 // A store to a slot that lasts as long as the heap, such as a handle's.

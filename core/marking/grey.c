@@ -22,7 +22,7 @@ static lull_stage leave_ending(lull_grey *grey, lull_stage to) {
 
 bool lull_grey_admits_revival(lull_grey *grey) {
     lull_stage stage = lull_grey_stage(grey);
-    LULL_DELICATE("reviving");
+    LULL_RACE_WINDOW("reviving");
     if (stage == LULL_STAGE_ENDING) stage = leave_ending(grey, LULL_STAGE_MARKING);
     return stage < LULL_STAGE_DECIDED;
 }
@@ -71,7 +71,7 @@ lull_chunk *lull_grey_take(lull_grey *grey, bool may_call_back, bool *active) {
         activate(grey, active);
     }
     pthread_mutex_unlock(&grey->lock);
-    LULL_DELICATE("chunk taken");
+    LULL_RACE_WINDOW("chunk taken");
     return chunk;
 }
 
@@ -89,7 +89,7 @@ bool lull_grey_enter(lull_grey *grey, bool alone, bool *active) {
 void lull_grey_leave(lull_grey *grey, bool *active) {
     if (!*active) return;
     *active = false;
-    LULL_DELICATE("marker leaving");
+    LULL_RACE_WINDOW("marker leaving");
     pthread_mutex_lock(&grey->lock);
     atomic_fetch_sub_explicit(&grey->active, 1, memory_order_relaxed);
     grey->exclusive = false;
@@ -131,12 +131,12 @@ bool lull_grey_begin_ending(lull_grey *grey) {
                  !atomic_load_explicit(&grey->undecided, memory_order_relaxed);
     if (quiet) atomic_store_explicit(&grey->stage, LULL_STAGE_ENDING, memory_order_release);
     pthread_mutex_unlock(&grey->lock);
-    LULL_DELICATE("ending begun");
+    LULL_RACE_WINDOW("ending begun");
     return quiet;
 }
 
 bool lull_grey_finish_ending(lull_grey *grey) {
-    LULL_DELICATE("ending");
+    LULL_RACE_WINDOW("ending");
     pthread_mutex_lock(&grey->lock);
     bool ended = leave_ending(grey, LULL_STAGE_DECIDED) == LULL_STAGE_ENDING;
     pthread_mutex_unlock(&grey->lock);

@@ -18,7 +18,7 @@ typedef enum {
     LULL_STAGE_MARKING,
     LULL_STAGE_ENDING,  // marking, with an attempt to end under way
     LULL_STAGE_DECIDED, // what is condemned is dead, or is kept only for a finalizer
-    LULL_STAGE_IDLE,    // nothing is being traced
+    LULL_STAGE_IDLE,    // between cycles, or sweeping
 } lull_stage;
 
 typedef struct {

@@ -23,7 +23,7 @@ static void publish(lull_marker *marker, lull_chunk_content content, const uintp
     lull_chunk *chunk = lull_chunk_new(&core->chunks, content, entries, count);
     if (chunk) lull_grey_publish(&core->grey, chunk);
     for (size_t i = 0; !chunk && i < count; i++)
-        lull_core_leave_unscanned(core, lull_space_resolve_interior(&core->space, entries[i] & OFFSET_BITS));
+        lull_core_leave_unscanned(core, lull_arena_resolve_interior(&core->arena, entries[i] & OFFSET_BITS));
 }
 
 // The oldest entries, which are likely to lead to the most work.
@@ -49,10 +49,10 @@ static void push(lull_marker *marker, uintptr_t entry) {
 
 // For an edge that is not at an object's start, or is at an awaited key. Returns the new top.
 __attribute__((noinline)) static uintptr_t *mark_unusual(const lull_core *core, size_t offset, uintptr_t *top) {
-    size_t object = lull_space_resolve_interior(&core->space, offset);
-    uint8_t side = lull_object_side(&core->space, object);
-    if (!(side & core->tags.condemned)) return top;
-    lull_side_set(lull_side_at(&core->space, object), (side & LULL_SIDE_LEAF) | core->tags.old);
+    size_t object = lull_arena_resolve_interior(&core->arena, offset);
+    uint8_t side = lull_object_side(&core->arena, object);
+    if (!(side & core->colours.condemned)) return top;
+    lull_side_set(lull_side_at(&core->arena, object), (side & LULL_SIDE_LEAF) | core->colours.old);
     if (side & LULL_SIDE_AWAITED)
         *top++ = object | KEY;
     else if (!(side & LULL_SIDE_LEAF))
@@ -66,13 +66,13 @@ static void mark_edges(lull_marker *marker) {
     make_room(marker, count);
     const lull_core *core = marker->core;
     uintptr_t *edges = marker->edges, *top = marker->stack + marker->depth;
-    uint8_t *sides = core->space.side, condemned = core->tags.condemned, old = core->tags.old;
-    uint8_t settled = old | core->tags.newborn;
+    uint8_t *sides = core->arena.side, condemned = core->colours.condemned, old = core->colours.old;
+    uint8_t settled = old | core->colours.newborn;
     for (size_t i = 0; i < count; i++) {
         size_t edge = edges[suspects] = edges[i];
         suspects += !(lull_side_get(&sides[edge / LULL_GRANULE_BYTES]) & settled);
     }
-    LULL_DELICATE("edges read");
+    LULL_RACE_WINDOW("edges read");
     for (size_t i = 0; i < suspects; i++) {
         size_t granule = edges[i] / LULL_GRANULE_BYTES;
         uint8_t side = lull_side_get(&sides[granule]);
@@ -93,36 +93,36 @@ typedef struct {
     uintptr_t base, tag_mask, tag, address_mask;
     size_t bytes;
     const uint8_t *sides;
-} word_filter;
+} word_decoder;
 
-static inline word_filter filter_of(const lull_core *core) {
-    const lull_space *space = &core->space;
-    return (word_filter){(uintptr_t)space->base,
-                         space->tag_mask,
-                         space->tag,
-                         space->address_mask,
-                         lull_block_offset(core->flip_frontier),
-                         space->side};
+static inline word_decoder decoder_of(const lull_core *core) {
+    const lull_arena *arena = &core->arena;
+    return (word_decoder){(uintptr_t)arena->base,
+                          arena->tag_mask,
+                          arena->tag,
+                          arena->address_mask,
+                          lull_block_offset(core->flip_frontier),
+                          arena->side};
 }
 
-static inline uintptr_t *gather(const word_filter *filter, uintptr_t *edge, uintptr_t word) {
-    size_t offset = word - filter->base;
-    if (filter->address_mask && offset >= filter->bytes && (word & filter->tag_mask) == filter->tag)
-        offset = (word & filter->address_mask) - filter->base;
+static inline uintptr_t *gather(const word_decoder *decoder, uintptr_t *edge, uintptr_t word) {
+    size_t offset = word - decoder->base;
+    if (decoder->address_mask && offset >= decoder->bytes && (word & decoder->tag_mask) == decoder->tag)
+        offset = (word & decoder->address_mask) - decoder->base;
     *edge = offset;
-    size_t inside = offset < filter->bytes;
-    __builtin_prefetch(&filter->sides[offset / LULL_GRANULE_BYTES & -inside]);
+    size_t inside = offset < decoder->bytes;
+    __builtin_prefetch(&decoder->sides[offset / LULL_GRANULE_BYTES & -inside]);
     return edge + inside;
 }
 
 void lull_marker_add_slots(lull_marker *marker, const lull_slot *slots, size_t count) {
-    word_filter filter = filter_of(marker->core);
+    word_decoder decoder = decoder_of(marker->core);
     marker->work += count;
     while (count) {
         if (marker->edge_count == LULL_MARKER_EDGES) mark_edges(marker);
         uintptr_t *edge = marker->edges + marker->edge_count;
         size_t now = least(count, LULL_MARKER_EDGES - marker->edge_count);
-        for (size_t i = 0; i < now; i++) edge = gather(&filter, edge, lull_slot_read(slots++));
+        for (size_t i = 0; i < now; i++) edge = gather(&decoder, edge, lull_slot_read(slots++));
         marker->edge_count = (size_t)(edge - marker->edges);
         count -= now;
     }
@@ -133,7 +133,7 @@ static void visit_slots(lull_tracer *tracer, const lull_slot *slots, size_t coun
 }
 
 static const lull_slot *slots_at(const lull_core *core, size_t offset) {
-    return (const lull_slot *)(core->space.base + offset);
+    return (const lull_slot *)(core->arena.base + offset);
 }
 
 // Scans the first slice, and pushes the rest in doubling pieces that other markers can share.
@@ -147,9 +147,9 @@ static void scan_slices(lull_marker *marker, size_t offset, size_t words) {
 }
 
 static void scan_slice_entry(lull_marker *marker, uintptr_t entry) {
-    const lull_space *space = &marker->core->space;
-    size_t offset = entry & OFFSET_BITS, object = lull_space_resolve_interior(space, offset);
-    size_t words_left = (object + lull_block_object_bytes(lull_block_at(space, object)) - offset) / sizeof(lull_slot);
+    const lull_arena *arena = &marker->core->arena;
+    size_t offset = entry & OFFSET_BITS, object = lull_arena_resolve_interior(arena, offset);
+    size_t words_left = (object + lull_block_object_bytes(lull_block_at(arena, object)) - offset) / sizeof(lull_slot);
     scan_slices(marker, offset, least(words_left, (size_t)SLICE_WORDS << (entry >> LEVEL_SHIFT)));
 }
 
@@ -174,9 +174,9 @@ static void wake_ephemerons(lull_marker *marker, size_t key) {
         if (lull_weak_referent(&each->key) == key) lull_marker_add_slots(marker, &each->value, 1);
 }
 
-static void flush_deferred(lull_marker *marker) {
-    if (marker->deferred_count) publish(marker, LULL_CHUNK_CALLBACKS, marker->deferred, marker->deferred_count);
-    marker->deferred_count = 0;
+static void publish_callbacks(lull_marker *marker) {
+    if (marker->callback_count) publish(marker, LULL_CHUNK_CALLBACKS, marker->callbacks, marker->callback_count);
+    marker->callback_count = 0;
 }
 
 // For every entry but an object that its block's mask describes.
@@ -187,16 +187,16 @@ __attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_
     }
     size_t object = entry & OFFSET_BITS;
     if (entry & KEY) wake_ephemerons(marker, object);
-    const lull_block *block = lull_block_at(&marker->core->space, object);
-    const lull_layout *layout = &block->kind->layout;
+    const lull_block *block = lull_block_at(&marker->core->arena, object);
+    const lull_layout *layout = &block->type->layout;
     const lull_slot *slots = slots_at(marker->core, object);
-    if (block->kind->id == LULL_EPHEMERON_TYPE) {
-        scan_ephemeron(marker, (lull_ephemeron *)(marker->core->space.base + object));
+    if (block->type->id == LULL_EPHEMERON_TYPE) {
+        scan_ephemeron(marker, (lull_ephemeron *)(marker->core->arena.base + object));
         return;
     }
     if (layout->trace && !marker->may_call_back) {
-        marker->deferred[marker->deferred_count++] = object;
-        if (marker->deferred_count == LULL_MARKER_DEFERRED) flush_deferred(marker);
+        marker->callbacks[marker->callback_count++] = object;
+        if (marker->callback_count == LULL_MARKER_CALLBACKS) publish_callbacks(marker);
         return;
     }
     size_t words = lull_block_object_bytes(block) / sizeof *slots, tail = lull_layout_tail(layout, words);
@@ -222,16 +222,16 @@ static inline bool mask_may_not_fit(const lull_marker *marker, const uintptr_t *
 __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object,
                                                                uint64_t mask) {
     const lull_core *core = marker->core;
-    word_filter filter = filter_of(core);
-    uint8_t *sides = core->space.side - filter.base / LULL_GRANULE_BYTES;
-    uint8_t wanted = core->tags.condemned | LULL_SIDE_AWAITED, old = core->tags.old;
-    uintptr_t near[NEAR_OBJECTS + 64], *top = near, block = filter.base + object / LULL_BLOCK_BYTES * LULL_BLOCK_BYTES;
+    word_decoder decoder = decoder_of(core);
+    uint8_t *sides = core->arena.side - decoder.base / LULL_GRANULE_BYTES;
+    uint8_t wanted = core->colours.condemned | LULL_SIDE_AWAITED, old = core->colours.old;
+    uintptr_t near[NEAR_OBJECTS + 64], *top = near, block = decoder.base + object / LULL_BLOCK_BYTES * LULL_BLOCK_BYTES;
     size_t scanned = 0;
-    for (*top++ = filter.base + object; top > near; scanned++) {
+    for (*top++ = decoder.base + object; top > near; scanned++) {
         const lull_slot *slots = (const lull_slot *)*--top;
         if (LULL_RARELY(mask_may_not_fit(marker, edge) || top > near + NEAR_OBJECTS)) {
             edge = mark_edges_until(marker, edge);
-            while (top > near) push(marker, *--top - filter.base);
+            while (top > near) push(marker, *--top - decoder.base);
         }
         for (uint64_t left = mask; left; left &= left - 1) {
             uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
@@ -241,7 +241,7 @@ __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *mark
                 lull_side_set(&sides[word / LULL_GRANULE_BYTES], old);
                 *top++ = word & -(uintptr_t)LULL_GRANULE_BYTES;
             } else {
-                edge = gather(&filter, edge, word);
+                edge = gather(&decoder, edge, word);
             }
         }
     }
@@ -249,15 +249,15 @@ __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *mark
     return edge;
 }
 
-static inline uintptr_t *scan_masked(lull_marker *marker, const word_filter *filter, uintptr_t *edge, size_t object,
+static inline uintptr_t *scan_masked(lull_marker *marker, const word_decoder *decoder, uintptr_t *edge, size_t object,
                                      uint64_t mask) {
     if (LULL_RARELY(mask_may_not_fit(marker, edge))) edge = mark_edges_until(marker, edge);
-    const lull_slot *slots = (const lull_slot *)(filter->base + object);
+    const lull_slot *slots = (const lull_slot *)(decoder->base + object);
     uintptr_t *first_edge = edge;
     for (uint64_t left = mask; left; left &= left - 1) {
         uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
         if ((word ^ (uintptr_t)slots) < LULL_BLOCK_BYTES) return scan_neighbourhood(marker, first_edge, object, mask);
-        edge = gather(filter, edge, word);
+        edge = gather(decoder, edge, word);
     }
     return edge;
 }
@@ -265,20 +265,20 @@ static inline uintptr_t *scan_masked(lull_marker *marker, const word_filter *fil
 // Scans up to a ring's worth of entries, each some time after it was prefetched, and marks their edges.
 // The prefetches go out one or two at a time, since a processor drops most of a burst.
 static void step(lull_marker *marker) {
-    const lull_block *blocks = marker->core->space.blocks;
-    word_filter filter = filter_of(marker->core);
+    const lull_block *blocks = marker->core->arena.blocks;
+    word_decoder decoder = decoder_of(marker->core);
     uintptr_t *edge = marker->edges + marker->edge_count;
     size_t head = marker->ring_head, tail = marker->ring_tail, start = marker->work;
     for (size_t end = head + LULL_MARKER_RING; head != end && marker->work - start < STRIDE_WORDS; head++) {
         for (int i = 0; i < 2 && tail - head < LULL_MARKER_RING && marker->depth; i++) {
             uintptr_t next = marker->ring[tail++ % LULL_MARKER_RING] = marker->stack[--marker->depth];
-            __builtin_prefetch((const void *)(filter.base + (next & OFFSET_BITS)));
+            __builtin_prefetch((const void *)(decoder.base + (next & OFFSET_BITS)));
         }
         if (head == tail) break;
         uintptr_t entry = marker->ring[head % LULL_MARKER_RING];
         uint64_t mask = LULL_RARELY(entry & (SLICE | KEY)) ? 0 : blocks[entry / LULL_BLOCK_BYTES].slot_mask;
         if (mask) {
-            edge = scan_masked(marker, &filter, edge, entry, mask);
+            edge = scan_masked(marker, &decoder, edge, entry, mask);
         } else {
             marker->edge_count = (size_t)(edge - marker->edges);
             scan_unusual(marker, entry, true);
@@ -348,16 +348,16 @@ void lull_marker_leave(lull_marker *marker) {
     while (marker->ring_head != marker->ring_tail) push(marker, marker->ring[marker->ring_head++ % LULL_MARKER_RING]);
     if (marker->edge_count) mark_edges(marker);
     spill(marker, marker->depth);
-    flush_deferred(marker);
+    publish_callbacks(marker);
     lull_grey_leave(&marker->core->grey, &marker->active);
 }
 
 static void rescan_block(lull_marker *marker, uint32_t index) {
-    const lull_space *space = &marker->core->space;
-    const lull_block *block = &space->blocks[index];
+    const lull_arena *arena = &marker->core->arena;
+    const lull_block *block = &arena->blocks[index];
     size_t object = lull_block_offset(index), bytes = lull_block_object_bytes(block);
     for (size_t left = lull_block_cells(block); left; left--, object += bytes) {
-        uint8_t *side = lull_side_at(space, object);
+        uint8_t *side = lull_side_at(arena, object);
         if (!(lull_side_get(side) & LULL_SIDE_UNSCANNED)) continue;
         __atomic_fetch_and(side, (uint8_t)~LULL_SIDE_UNSCANNED, __ATOMIC_RELAXED);
         scan_unusual(marker, object | KEY, false); // whole, or a dropped slice could undo the progress
@@ -370,14 +370,14 @@ void lull_marker_rescan(lull_marker *marker) {
     // Acquire, both: pair with lull_core_leave_unscanned.
     if (!atomic_exchange_explicit(&core->grey.has_unscanned, false, memory_order_acquire)) return;
     for (uint32_t index = 0; index < core->flip_frontier; index++)
-        if (atomic_exchange_explicit(&core->space.blocks[index].has_unscanned, false, memory_order_acquire))
+        if (atomic_exchange_explicit(&core->arena.blocks[index].has_unscanned, false, memory_order_acquire))
             rescan_block(marker, index);
 }
 
 // Only a log with no chunk can mark beside us, and the rescan wakes every key that it marks.
 static bool await_key(const lull_core *core, size_t key) {
-    uint8_t *side = lull_side_at(&core->space, key), was = lull_side_get(side);
-    while (was & core->tags.condemned)
+    uint8_t *side = lull_side_at(&core->arena, key), was = lull_side_get(side);
+    while (was & core->colours.condemned)
         if (__atomic_compare_exchange_n(side, &was, was | LULL_SIDE_AWAITED, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             return true;
     return false;

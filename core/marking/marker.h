@@ -10,7 +10,7 @@
 
 #include "core/marking/marking.h"
 
-enum { LULL_MARKER_RING = 32, LULL_MARKER_EDGES = 512, LULL_MARKER_STACK = 4096, LULL_MARKER_DEFERRED = 128 };
+enum { LULL_MARKER_RING = 32, LULL_MARKER_EDGES = 512, LULL_MARKER_STACK = 4096, LULL_MARKER_CALLBACKS = 128 };
 
 typedef struct {
     lull_tracer tracer;
@@ -18,10 +18,10 @@ typedef struct {
     bool may_call_back; // false for an assist, since a callback cannot be sliced
     bool active;        // in the grey pool's count
     size_t work;        // words scanned, roughly; only differences matter
-    size_t depth, ring_head, ring_tail, edge_count, deferred_count;
-    uintptr_t edges[LULL_MARKER_EDGES];       // offsets to be marked if they are in a condemned object
-    uintptr_t ring[LULL_MARKER_RING];         // popped and prefetched
-    uintptr_t deferred[LULL_MARKER_DEFERRED]; // objects with a callback that this marker may not call
+    size_t depth, ring_head, ring_tail, edge_count, callback_count;
+    uintptr_t edges[LULL_MARKER_EDGES];         // offsets to be marked if they are in a condemned object
+    uintptr_t ring[LULL_MARKER_RING];           // popped and prefetched
+    uintptr_t callbacks[LULL_MARKER_CALLBACKS]; // objects with a callback that this marker may not call
     uintptr_t stack[LULL_MARKER_STACK];
 } lull_marker;
 

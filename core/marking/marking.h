@@ -10,17 +10,17 @@
 #include "core/memory/ledger.h"
 
 typedef struct {
-    lull_space space;
+    lull_arena arena;
     bool generational, verify;      // fixed at creation
     struct lull_verifier *verifier; // likewise; NULL unless verify, and if there was no memory for it
 
     // The latest cycle. Guard: written only inside the pause.
-    lull_tags tags;
+    lull_colours colours;
     bool full;
     uint64_t epoch;
     uint32_t flip_frontier; // every condemned object is in a block below this
 
-    lull_kinds kinds;
+    lull_types types;
     lull_ledger ledger;
     LULL_OWN_LINE lull_block_pool pool;
     lull_bins bins;
@@ -49,19 +49,19 @@ uint32_t lull_core_next_condemned_block(const lull_core *core, uint32_t index, u
 // The barrier's filter while no marking goes on: non-zero for each block that has been allocated in since
 // the flip, and for those a multiple of 4 GiB away. Relaxed, as side bytes are. With generational=off it is blank.
 static inline uint8_t *lull_newborn_filter(const lull_core *core) {
-    return core->space.filters + (size_t)(core->tags.newborn - 1) * LULL_FILTER_BYTES;
+    return core->arena.filters + (size_t)(core->colours.newborn - 1) * LULL_FILTER_BYTES;
 }
 
 static inline bool lull_is_condemned(const lull_core *core, size_t object) {
-    return lull_object_side(&core->space, object) & core->tags.condemned;
+    return lull_object_side(&core->arena, object) & core->colours.condemned;
 }
 
 static inline bool lull_is_newborn(const lull_core *core, size_t object) {
-    return lull_object_side(&core->space, object) & core->tags.newborn;
+    return lull_object_side(&core->arena, object) & core->colours.newborn;
 }
 
 static inline size_t lull_offset_of(const lull_core *core, const void *address) {
-    return (uintptr_t)address - (uintptr_t)core->space.base;
+    return (uintptr_t)address - (uintptr_t)core->arena.base;
 }
 
 // Records that a marked or condemned object is marked but in no stack, which needs no memory. The

@@ -18,8 +18,8 @@ typedef struct {
 void lull_snapshot_flush(lull_snapshot_log *log);
 
 static inline void lull_snapshot_add(lull_snapshot_log *log, uintptr_t word) {
-    const lull_space *space = &log->core->space;
-    if (lull_word_offset(space, word) >= space->bytes) return;
+    const lull_arena *arena = &log->core->arena;
+    if (lull_word_offset(arena, word) >= arena->bytes) return;
     log->words[log->count++] = word;
     if (log->count == LULL_CHUNK_ENTRIES) lull_snapshot_flush(log);
 }

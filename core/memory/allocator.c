@@ -27,21 +27,21 @@ void lull_allocator_destroy(lull_allocator *allocator) {
     free(allocator->rows);
 }
 
-lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_kind *kind) {
-    if (kind->id >= allocator->row_count) {
-        uint32_t count = kind->id + kind->id / 2 + 8;
+lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_type_info *type) {
+    if (type->id >= allocator->row_count) {
+        uint32_t count = type->id + type->id / 2 + 8;
         lull_run **rows = realloc(allocator->rows, count * sizeof(lull_run *));
         if (!rows) return NULL;
         while (allocator->row_count < count) rows[allocator->row_count++] = (lull_run *)(uintptr_t)no_runs;
         allocator->rows = rows;
     }
-    if (allocator->rows[kind->id] != no_runs) return allocator->rows[kind->id];
+    if (allocator->rows[type->id] != no_runs) return allocator->rows[type->id];
     row *fresh = calloc(1, sizeof *fresh);
     if (!fresh) return NULL;
     for (unsigned i = 0; i < LULL_SIZE_CLASSES; i++)
         fresh->sources[i] = (lull_source){
             .run = &fresh->runs[i], .block = LULL_NO_BLOCK, .queued = LULL_NO_BLOCK, .run_bytes = FIRST_RUN_BYTES};
-    return allocator->rows[kind->id] = fresh->runs;
+    return allocator->rows[type->id] = fresh->runs;
 }
 
 static void count_allocated(lull_allocator *allocator, int64_t bytes) {
@@ -71,8 +71,8 @@ static bool charge(lull_allocator *allocator, int64_t bytes) {
 }
 
 // Writes the side byte of each cell in a range, a word at a time where the cells' size allows.
-static void stamp(const lull_space *space, size_t offset, size_t bytes, size_t cell_bytes, uint8_t value) {
-    uint8_t *side = lull_side_at(space, offset), *end = side + bytes / LULL_GRANULE_BYTES;
+static void stamp(const lull_arena *arena, size_t offset, size_t bytes, size_t cell_bytes, uint8_t value) {
+    uint8_t *side = lull_side_at(arena, offset), *end = side + bytes / LULL_GRANULE_BYTES;
     size_t stride = cell_bytes / LULL_GRANULE_BYTES;
     if (stride == 1 || stride == 2 || stride == 4) {
         uint64_t word = UINT64_MAX / ((UINT64_C(1) << 8 * stride) - 1) * value;
@@ -84,22 +84,22 @@ static void stamp(const lull_space *space, size_t offset, size_t bytes, size_t c
     for (; side < end; side += stride) lull_side_set(side, value);
 }
 
-static uint8_t newborn_side(const lull_core *core, const lull_kind *kind) {
-    return lull_kind_is_leaf(kind) ? core->tags.newborn | LULL_SIDE_LEAF : core->tags.newborn;
+static uint8_t newborn_side(const lull_core *core, const lull_type_info *type) {
+    return lull_type_is_leaf(type) ? core->colours.newborn | LULL_SIDE_LEAF : core->colours.newborn;
 }
 
 static void watch_block(lull_core *core, uint32_t block) {
-    // A read-modify-write, since the sweeper may be clearing the other tag.
-    __atomic_fetch_or(&core->space.watch[block], core->tags.newborn, __ATOMIC_RELAXED);
+    // A read-modify-write, since the sweeper may be clearing the other colour.
+    __atomic_fetch_or(&core->arena.watch[block], core->colours.newborn, __ATOMIC_RELAXED);
     uint8_t *filter =
-        &lull_newborn_filter(core)[lull_filter_index((uintptr_t)core->space.base + lull_block_offset(block))];
+        &lull_newborn_filter(core)[lull_filter_index((uintptr_t)core->arena.base + lull_block_offset(block))];
     if (core->generational && !lull_side_get(filter)) lull_side_set(filter, 1);
 }
 
-static void describe_block(lull_core *core, lull_block *block, lull_kind *kind, size_t object_bytes) {
-    const lull_layout *layout = &kind->layout;
+static void describe_block(lull_core *core, lull_block *block, lull_type_info *type, size_t object_bytes) {
+    const lull_layout *layout = &type->layout;
     size_t words = object_bytes / sizeof(lull_slot), tail = lull_layout_tail(layout, words);
-    block->kind = kind;
+    block->type = type;
     block->birth_epoch = core->epoch;
     block->old_count = 0;
     block->has_callback = layout->trace;
@@ -129,24 +129,24 @@ static uint32_t take_fresh_block(lull_allocator *allocator, const lull_source *s
     return allocator->spare[allocator->spare_next++];
 }
 
-static uint32_t take_listed_block(lull_core *core, lull_source *source, lull_kind *kind, unsigned size_class) {
+static uint32_t take_listed_block(lull_core *core, lull_source *source, lull_type_info *type, unsigned size_class) {
     uint32_t index = source->queued;
     if (index == LULL_NO_BLOCK)
-        index = lull_bins_take(&core->bins, kind, size_class, source->run_bytes == FULL_RUN_BYTES ? LISTED_BATCH : 1);
-    if (index != LULL_NO_BLOCK) source->queued = core->space.blocks[index].next;
+        index = lull_bins_take(&core->bins, type, size_class, source->run_bytes == FULL_RUN_BYTES ? LISTED_BATCH : 1);
+    if (index != LULL_NO_BLOCK) source->queued = core->arena.blocks[index].next;
     return index;
 }
 
-static bool acquire_block(lull_allocator *allocator, lull_source *source, lull_kind *kind, unsigned size_class,
+static bool acquire_block(lull_allocator *allocator, lull_source *source, lull_type_info *type, unsigned size_class,
                           bool may_grow) {
     lull_core *core = allocator->core;
-    uint32_t index = take_listed_block(core, source, kind, size_class);
+    uint32_t index = take_listed_block(core, source, type, size_class);
     uint32_t cell_bytes = (uint32_t)lull_class_bytes(size_class);
     if (index == LULL_NO_BLOCK) {
         index = take_fresh_block(allocator, source, may_grow);
         if (index == LULL_NO_BLOCK) return false;
-        lull_block *block = &core->space.blocks[index];
-        describe_block(core, block, kind, cell_bytes);
+        lull_block *block = &core->arena.blocks[index];
+        describe_block(core, block, type, cell_bytes);
         block->size_class = (uint8_t)size_class;
         block->charged_bytes = 0;
         block->dirty = true;
@@ -154,13 +154,13 @@ static bool acquire_block(lull_allocator *allocator, lull_source *source, lull_k
                               memory_order_relaxed);
         lull_block_set_state(block, LULL_BLOCK_OWNED);
     }
-    LULL_DELICATE("block acquired");
+    LULL_RACE_WINDOW("block acquired");
     watch_block(core, index);
     source->block = index;
     source->next_byte = 0;
     source->cell_bytes = cell_bytes;
-    source->used_bytes = core->space.blocks[index].charged_bytes / cell_bytes * cell_bytes;
-    source->side = newborn_side(core, kind);
+    source->used_bytes = core->arena.blocks[index].charged_bytes / cell_bytes * cell_bytes;
+    source->side = newborn_side(core, type);
     if (!source->active) {
         source->active = true;
         source->next_active = allocator->active;
@@ -175,7 +175,7 @@ static bool cell_is_free(const uint8_t *side, size_t byte) {
 }
 
 static void hand_out(lull_allocator *allocator, lull_source *source, size_t first_byte, size_t end_byte) {
-    char *block = allocator->core->space.base + lull_block_offset(source->block);
+    char *block = allocator->core->arena.base + lull_block_offset(source->block);
     size_t bytes = end_byte - first_byte;
     source->next_byte = (uint32_t)end_byte;
     if (source->run_bytes < FULL_RUN_BYTES) source->run_bytes *= 2;
@@ -188,7 +188,7 @@ static void hand_out(lull_allocator *allocator, lull_source *source, size_t firs
 // A run from the next hole between the block's objects. Holes are often a cell or two, so one loop both
 // measures and stamps.
 static bool take_hole(lull_allocator *allocator, lull_source *source) {
-    uint8_t *side = lull_side_at(&allocator->core->space, lull_block_offset(source->block)), value = source->side;
+    uint8_t *side = lull_side_at(&allocator->core->arena, lull_block_offset(source->block)), value = source->side;
     size_t cell_bytes = source->cell_bytes, start = source->next_byte, used_bytes = source->used_bytes;
     while (start < used_bytes && !cell_is_free(side, start)) start += cell_bytes;
     source->next_byte = (uint32_t)start;
@@ -201,7 +201,7 @@ static bool take_hole(lull_allocator *allocator, lull_source *source) {
 }
 
 static bool charge_block(lull_allocator *allocator, const lull_source *source, size_t end_byte) {
-    lull_block *block = &allocator->core->space.blocks[source->block];
+    lull_block *block = &allocator->core->arena.blocks[source->block];
     if (end_byte <= block->charged_bytes) return true;
     if (!charge(allocator, (int64_t)(end_byte - block->charged_bytes))) return false;
     block->charged_bytes = (uint32_t)end_byte;
@@ -218,13 +218,13 @@ static bool take_unused(lull_allocator *allocator, lull_source *source) {
         bytes = cell_bytes;
         if (!charge_block(allocator, source, start + bytes)) return false;
     }
-    stamp(&allocator->core->space, lull_block_offset(source->block) + start, bytes, cell_bytes, source->side);
+    stamp(&allocator->core->arena, lull_block_offset(source->block) + start, bytes, cell_bytes, source->side);
     hand_out(allocator, source, start, start + bytes);
     return true;
 }
 
 static void drop_block(lull_allocator *allocator, lull_source *source) {
-    lull_block_set_state(&allocator->core->space.blocks[source->block], LULL_BLOCK_FULL);
+    lull_block_set_state(&allocator->core->arena.blocks[source->block], LULL_BLOCK_FULL);
     source->block = LULL_NO_BLOCK;
 }
 
@@ -238,15 +238,15 @@ bool lull_allocator_next_hole(lull_allocator *allocator, lull_type type, unsigne
     return source->block != LULL_NO_BLOCK && take_hole(allocator, source);
 }
 
-bool lull_allocator_refill(lull_allocator *allocator, lull_kind *kind, unsigned size_class, bool may_grow) {
-    lull_source *source = source_of(allocator, kind->id, size_class);
+bool lull_allocator_refill(lull_allocator *allocator, lull_type_info *type, unsigned size_class, bool may_grow) {
+    lull_source *source = source_of(allocator, type->id, size_class);
     for (;; drop_block(allocator, source)) {
-        if (source->block == LULL_NO_BLOCK && !acquire_block(allocator, source, kind, size_class, may_grow))
+        if (source->block == LULL_NO_BLOCK && !acquire_block(allocator, source, type, size_class, may_grow))
             return false;
         if (take_hole(allocator, source) || take_unused(allocator, source)) return true;
         // An untouched block, so this is the limit. A sweep may have listed others since it was taken.
         if (!source->next_byte && source->queued == LULL_NO_BLOCK &&
-            atomic_load_explicit(&kind->bins[size_class], memory_order_relaxed) == LULL_NO_BLOCK)
+            atomic_load_explicit(&type->bins[size_class], memory_order_relaxed) == LULL_NO_BLOCK)
             return false;
     }
 }
@@ -256,7 +256,7 @@ static void retire_source(lull_allocator *allocator, lull_source *source) {
     size_t cell_bytes = source->cell_bytes;
     size_t unused = (size_t)(source->run->limit - source->run->cursor);
     if (unused) {
-        stamp(&core->space, lull_offset_of(core, source->run->cursor), unused, cell_bytes, 0);
+        stamp(&core->arena, lull_offset_of(core, source->run->cursor), unused, cell_bytes, 0);
         lull_asan_forbid(source->run->cursor, unused);
         count_allocated(allocator, -(int64_t)unused);
     }
@@ -271,7 +271,7 @@ static void retire_source(lull_allocator *allocator, lull_source *source) {
 static void return_queued(lull_core *core, lull_source *source) {
     uint32_t blocks[LISTED_BATCH];
     unsigned count = 0;
-    for (; source->queued != LULL_NO_BLOCK; source->queued = core->space.blocks[source->queued].next)
+    for (; source->queued != LULL_NO_BLOCK; source->queued = core->arena.blocks[source->queued].next)
         blocks[count++] = source->queued;
     lull_bins_put(&core->bins, blocks, count);
 }
@@ -300,7 +300,7 @@ static size_t large_blocks(const lull_large *large) {
 
 bool lull_large_reserve(lull_allocator *allocator, size_t size, lull_large *out) {
     lull_core *core = allocator->core;
-    *out = (lull_large){.space = &core->space, .bytes = lull_round_up(size, LULL_GRANULE_BYTES)};
+    *out = (lull_large){.arena = &core->arena, .bytes = lull_round_up(size, LULL_GRANULE_BYTES)};
     int64_t footprint = (int64_t)large_blocks(out) * LULL_BLOCK_BYTES;
     if (!lull_ledger_charge(&core->ledger, footprint, allocator->has_waited)) return false;
     out->first = lull_pool_take_span(&core->pool, large_blocks(out));
@@ -310,28 +310,28 @@ bool lull_large_reserve(lull_allocator *allocator, size_t size, lull_large *out)
 
 void lull_large_zero(const lull_large *large) {
     size_t start = lull_block_offset(large->first);
-    lull_asan_allow(large->space->base + start, large->bytes);
+    lull_asan_allow(large->arena->base + start, large->bytes);
     for (size_t done = 0; done < large->bytes; done += LULL_BLOCK_BYTES) {
-        lull_block *block = lull_block_at(large->space, start + done);
+        lull_block *block = lull_block_at(large->arena, start + done);
         size_t left = large->bytes - done;
         if (block->dirty)
-            memset(large->space->base + start + done, 0, left < LULL_BLOCK_BYTES ? left : LULL_BLOCK_BYTES);
+            memset(large->arena->base + start + done, 0, left < LULL_BLOCK_BYTES ? left : LULL_BLOCK_BYTES);
         block->dirty = true;
     }
 }
 
-void *lull_large_publish(lull_allocator *allocator, const lull_large *large, lull_kind *kind) {
+void *lull_large_publish(lull_allocator *allocator, const lull_large *large, lull_type_info *type) {
     lull_core *core = allocator->core;
-    lull_block *first = &core->space.blocks[large->first];
-    describe_block(core, first, kind, large->bytes);
+    lull_block *first = &core->arena.blocks[large->first];
+    describe_block(core, first, type, large->bytes);
     first->size_class = LULL_SIZE_CLASSES;
     for (uint32_t back = 0; back < large_blocks(large); back++) {
         atomic_store_explicit(&first[back].geometry, back, memory_order_relaxed);
         watch_block(core, large->first + back);
     }
     size_t offset = lull_block_offset(large->first);
-    lull_side_set(lull_side_at(&core->space, offset), newborn_side(core, kind));
+    lull_side_set(lull_side_at(&core->arena, offset), newborn_side(core, type));
     lull_block_set_state(first, LULL_BLOCK_FULL);
     count_allocated(allocator, (int64_t)large_blocks(large) * LULL_BLOCK_BYTES);
-    return core->space.base + offset;
+    return core->arena.base + offset;
 }

@@ -43,14 +43,14 @@ typedef struct {
 
 void lull_allocator_destroy(lull_allocator *allocator);
 
-// The run for a kind and size class; NULL when out of memory. It may move allocator->rows.
-lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_kind *kind);
+// The run for a type and size class; NULL when out of memory. It may move allocator->rows.
+lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_type_info *type);
 
 // Refills an empty run from a hole in the block that it has, if there is one. type is below row_count.
 bool lull_allocator_next_hole(lull_allocator *allocator, lull_type type, unsigned size_class);
 
 // Refills an empty run. Without may_grow it fails rather than touch new memory.
-bool lull_allocator_refill(lull_allocator *allocator, lull_kind *kind, unsigned size_class, bool may_grow);
+bool lull_allocator_refill(lull_allocator *allocator, lull_type_info *type, unsigned size_class, bool may_grow);
 
 // Gives back the unused ends of all runs, and all blocks.
 void lull_allocator_retire(lull_allocator *allocator);
@@ -60,13 +60,13 @@ void lull_allocator_report(lull_allocator *allocator);
 
 // A large object is made in steps, so that a long zeroing can be done in the native state.
 typedef struct {
-    const lull_space *space;
+    const lull_arena *arena;
     uint32_t first;
     size_t bytes;
 } lull_large;
 
 bool lull_large_reserve(lull_allocator *allocator, size_t size, lull_large *out);
 void lull_large_zero(const lull_large *large);
-void *lull_large_publish(lull_allocator *allocator, const lull_large *large, lull_kind *kind);
+void *lull_large_publish(lull_allocator *allocator, const lull_large *large, lull_type_info *type);
 
 #endif

@@ -14,41 +14,41 @@
 // A tagged word must keep these, since the barrier finds its block without removing the tag.
 #define ADDRESS_BITS ((UINT64_C(1) << 47) - LULL_GRANULE_BYTES)
 
-static size_t side_bytes(const lull_space *space) { return space->bytes / LULL_GRANULE_BYTES; }
-static size_t block_count(const lull_space *space) { return space->bytes / LULL_BLOCK_BYTES; }
-static size_t watch_bytes(const lull_space *space) { return block_count(space) + 2 * (size_t)LULL_FILTER_BYTES; }
-static size_t table_bytes(const lull_space *space) { return block_count(space) * sizeof(lull_block); }
-static size_t shadow_bytes(const lull_space *space) { return side_bytes(space) * LULL_SHADOW_BYTES_PER_GRANULE; }
+static size_t side_bytes(const lull_arena *arena) { return arena->bytes / LULL_GRANULE_BYTES; }
+static size_t block_count(const lull_arena *arena) { return arena->bytes / LULL_BLOCK_BYTES; }
+static size_t watch_bytes(const lull_arena *arena) { return block_count(arena) + 2 * (size_t)LULL_FILTER_BYTES; }
+static size_t table_bytes(const lull_arena *arena) { return block_count(arena) * sizeof(lull_block); }
+static size_t shadow_bytes(const lull_arena *arena) { return side_bytes(arena) * LULL_SHADOW_BYTES_PER_GRANULE; }
 
-void lull_space_destroy(lull_space *space) {
-    lull_pages_unmap(space->base, space->bytes);
-    lull_pages_unmap(space->shadow, shadow_bytes(space));
-    lull_pages_unmap(space->side, side_bytes(space));
-    lull_pages_unmap(space->blocks, table_bytes(space));
-    lull_pages_unmap(space->watch, watch_bytes(space));
-    space->base = space->shadow = NULL;
-    space->side = space->watch = NULL;
-    space->blocks = NULL;
+void lull_arena_destroy(lull_arena *arena) {
+    lull_pages_unmap(arena->base, arena->bytes);
+    lull_pages_unmap(arena->shadow, shadow_bytes(arena));
+    lull_pages_unmap(arena->side, side_bytes(arena));
+    lull_pages_unmap(arena->blocks, table_bytes(arena));
+    lull_pages_unmap(arena->watch, watch_bytes(arena));
+    arena->base = arena->shadow = NULL;
+    arena->side = arena->watch = NULL;
+    arena->blocks = NULL;
 }
 
-static bool reserve(lull_space *space, size_t bytes, bool shadowed) {
-    space->bytes = lull_round_up(bytes, LEAST_BYTES);
-    space->base = lull_pages_reserve(space->bytes, LULL_HUGE_PAGE_BYTES);
-    if (space->base) space->side = lull_pages_map(side_bytes(space), LULL_HUGE_PAGE_BYTES);
-    if (space->side) space->blocks = lull_pages_map(table_bytes(space), 1);
-    if (space->blocks) space->watch = lull_pages_map(watch_bytes(space), 1);
-    if (space->watch && shadowed) space->shadow = lull_pages_map(shadow_bytes(space), 1);
-    if (space->watch && (space->shadow || !shadowed))
-        space->filters = space->watch + block_count(space);
+static bool reserve(lull_arena *arena, size_t bytes, bool shadowed) {
+    arena->bytes = lull_round_up(bytes, LEAST_BYTES);
+    arena->base = lull_pages_reserve(arena->bytes, LULL_HUGE_PAGE_BYTES);
+    if (arena->base) arena->side = lull_pages_map(side_bytes(arena), LULL_HUGE_PAGE_BYTES);
+    if (arena->side) arena->blocks = lull_pages_map(table_bytes(arena), 1);
+    if (arena->blocks) arena->watch = lull_pages_map(watch_bytes(arena), 1);
+    if (arena->watch && shadowed) arena->shadow = lull_pages_map(shadow_bytes(arena), 1);
+    if (arena->watch && (arena->shadow || !shadowed))
+        arena->filters = arena->watch + block_count(arena);
     else
-        lull_space_destroy(space);
-    return space->watch;
+        lull_arena_destroy(arena);
+    return arena->watch;
 }
 
 // The most that the system allows, halving from wanted.
-static bool reserve_most(lull_space *space, size_t wanted, bool shadowed) {
+static bool reserve_most(lull_arena *arena, size_t wanted, bool shadowed) {
     for (size_t bytes = wanted; bytes >= LEAST_BYTES; bytes /= 2)
-        if (reserve(space, bytes, shadowed)) return true;
+        if (reserve(arena, bytes, shadowed)) return true;
     return false;
 }
 
@@ -62,37 +62,37 @@ static lull_result check_tags(const lull_options *options, uintptr_t address_bit
     return LULL_OK;
 }
 
-lull_result lull_space_init(lull_space *space, const lull_options *options, int64_t limit_bytes, bool shadowed) {
-    *space = (lull_space){.tag_mask = options->tag_mask, .tag = options->tag, .address_mask = options->address_mask};
+lull_result lull_arena_init(lull_arena *arena, const lull_options *options, int64_t limit_bytes, bool shadowed) {
+    *arena = (lull_arena){.tag_mask = options->tag_mask, .tag = options->tag, .address_mask = options->address_mask};
     size_t limit = (size_t)limit_bytes < MOST_BYTES ? (size_t)limit_bytes : MOST_BYTES;
     size_t wanted = limit + limit / 2 + SPARE_BYTES;
-    bool reserved = reserve_most(space, wanted, shadowed);
-    if (reserved && space->bytes < wanted && space->bytes > LEAST_BYTES) {
+    bool reserved = reserve_most(arena, wanted, shadowed);
+    if (reserved && arena->bytes < wanted && arena->bytes > LEAST_BYTES) {
         // Address space is scarce: leave the program at least as much as we take.
-        lull_space_destroy(space);
-        reserved = reserve_most(space, space->bytes / 2, shadowed);
+        lull_arena_destroy(arena);
+        reserved = reserve_most(arena, arena->bytes / 2, shadowed);
     }
     if (!reserved)
         return lull_fail(LULL_NO_MEMORY, "cannot reserve even %zu MiB of address space: %s", LEAST_BYTES >> 20,
                          strerror(errno));
-    lull_pages_prefer_huge(space->side, side_bytes(space), false);
-    lull_pages_prefer_huge(space->blocks, table_bytes(space), false);
+    lull_pages_prefer_huge(arena->side, side_bytes(arena), false);
+    lull_pages_prefer_huge(arena->blocks, table_bytes(arena), false);
 
-    uintptr_t last = (uintptr_t)space->base + space->bytes - 1;
+    uintptr_t last = (uintptr_t)arena->base + arena->bytes - 1;
     lull_result result = check_tags(options, ADDRESS_BITS | (last >> 47 << 47));
-    if (result != LULL_OK) lull_space_destroy(space);
+    if (result != LULL_OK) lull_arena_destroy(arena);
     return result;
 }
 
-size_t lull_space_resolve_interior(const lull_space *space, size_t offset) {
-    uint64_t geometry = atomic_load_explicit(&lull_block_at(space, offset)->geometry, memory_order_relaxed);
+size_t lull_arena_resolve_interior(const lull_arena *arena, size_t offset) {
+    uint64_t geometry = atomic_load_explicit(&lull_block_at(arena, offset)->geometry, memory_order_relaxed);
     size_t within = offset % LULL_BLOCK_BYTES, start = offset - within;
     uint64_t reciprocal = geometry >> 32;
     if (reciprocal) {
         start += (within * reciprocal >> 32) * (uint32_t)geometry;
     } else {
         start -= lull_block_offset((uint32_t)geometry);
-        if (offset - start >= lull_block_object_bytes(lull_block_at(space, start))) return LULL_NO_OBJECT;
+        if (offset - start >= lull_block_object_bytes(lull_block_at(arena, start))) return LULL_NO_OBJECT;
     }
-    return lull_side_get(lull_side_at(space, start)) ? start : LULL_NO_OBJECT;
+    return lull_side_get(lull_side_at(arena, start)) ? start : LULL_NO_OBJECT;
 }

@@ -26,7 +26,7 @@ typedef enum {
     LULL_BLOCK_FULL,   // in no list; only the sweeper takes it out of this state
 } lull_block_state;
 
-typedef struct lull_kind lull_kind;
+typedef struct lull_type_info lull_type_info;
 
 // Unless noted, fields are set before the state leaves LULL_BLOCK_UNUSED, and fixed until it returns.
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     _Alignas(64) _Atomic uint64_t geometry;
     _Atomic size_t object_bytes;
     uint64_t slot_mask; // every slot of an object, if a mask can say that; else 0
-    lull_kind *kind;
+    lull_type_info *type;
     uint64_t birth_epoch;
     uint32_t next, previous; // guard: the bin's lock, or its owner
     uint32_t charged_bytes;  // how much of a small-object block has been handed out; guard: its owner
@@ -55,26 +55,26 @@ typedef struct {
     uintptr_t tag_mask, tag, address_mask;
     uint8_t *side;
     lull_block *blocks;
-    // By block: the young tags of the epochs in which it was allocated in, until they are swept.
+    // By block: the young colours of the epochs in which it was allocated in, until they are swept.
     // Relaxed, as side bytes are.
     uint8_t *watch;
-    // Two barrier filters, one for each young tag: see lull_newborn_filter.
+    // Two barrier filters, one for each young colour: see lull_newborn_filter.
     uint8_t *filters;
     char *shadow; // the verifier's, or NULL
-} lull_space;
+} lull_arena;
 
 enum { LULL_SHADOW_BYTES_PER_GRANULE = LULL_GRANULE_BYTES + 3 };
 
 // Reserves room for a heap of limit_bytes and its tables, or for as much of that as the system allows.
-lull_result lull_space_init(lull_space *space, const lull_options *options, int64_t limit_bytes, bool shadowed);
-void lull_space_destroy(lull_space *space);
+lull_result lull_arena_init(lull_arena *arena, const lull_options *options, int64_t limit_bytes, bool shadowed);
+void lull_arena_destroy(lull_arena *arena);
 
-static inline lull_block *lull_block_at(const lull_space *space, size_t offset) {
-    return &space->blocks[offset / LULL_BLOCK_BYTES];
+static inline lull_block *lull_block_at(const lull_arena *arena, size_t offset) {
+    return &arena->blocks[offset / LULL_BLOCK_BYTES];
 }
 
-static inline uint8_t *lull_side_at(const lull_space *space, size_t offset) {
-    return &space->side[offset / LULL_GRANULE_BYTES];
+static inline uint8_t *lull_side_at(const lull_arena *arena, size_t offset) {
+    return &arena->side[offset / LULL_GRANULE_BYTES];
 }
 
 static inline size_t lull_block_offset(uint32_t block) { return (size_t)block * LULL_BLOCK_BYTES; }
@@ -97,28 +97,28 @@ static inline void lull_block_set_state(lull_block *block, lull_block_state stat
     atomic_store_explicit(&block->state, (uint8_t)state, memory_order_release);
 }
 
-// Where a word points, as it stands or without its tag. At least space->bytes if it is outside.
-static inline size_t lull_word_offset(const lull_space *space, uintptr_t word) {
-    size_t offset = word - (uintptr_t)space->base;
-    if (offset >= space->bytes && (word & space->tag_mask) == space->tag)
-        offset = (word & space->address_mask) - (uintptr_t)space->base;
+// Where a word points, as it stands or without its tag. At least arena->bytes if it is outside.
+static inline size_t lull_word_offset(const lull_arena *arena, uintptr_t word) {
+    size_t offset = word - (uintptr_t)arena->base;
+    if (offset >= arena->bytes && (word & arena->tag_mask) == arena->tag)
+        offset = (word & arena->address_mask) - (uintptr_t)arena->base;
     return offset;
 }
 
 // The start of the object that covers an offset inside the range, or LULL_NO_OBJECT.
-size_t lull_space_resolve_interior(const lull_space *space, size_t offset);
+size_t lull_arena_resolve_interior(const lull_arena *arena, size_t offset);
 
 // The start of the object that a word refers to, or LULL_NO_OBJECT.
-static inline size_t lull_space_resolve(const lull_space *space, uintptr_t word) {
-    size_t offset = lull_word_offset(space, word);
-    if (offset >= space->bytes) return LULL_NO_OBJECT;
-    if (lull_side_get(lull_side_at(space, offset))) return offset & ~(size_t)(LULL_GRANULE_BYTES - 1);
-    return lull_space_resolve_interior(space, offset);
+static inline size_t lull_arena_resolve(const lull_arena *arena, uintptr_t word) {
+    size_t offset = lull_word_offset(arena, word);
+    if (offset >= arena->bytes) return LULL_NO_OBJECT;
+    if (lull_side_get(lull_side_at(arena, offset))) return offset & ~(size_t)(LULL_GRANULE_BYTES - 1);
+    return lull_arena_resolve_interior(arena, offset);
 }
 
 // The side byte of an object, or 0 for LULL_NO_OBJECT.
-static inline uint8_t lull_object_side(const lull_space *space, size_t object) {
-    return object == LULL_NO_OBJECT ? 0 : lull_side_get(lull_side_at(space, object));
+static inline uint8_t lull_object_side(const lull_arena *arena, size_t object) {
+    return object == LULL_NO_OBJECT ? 0 : lull_side_get(lull_side_at(arena, object));
 }
 
 // Relaxed: a reader needs only the word. Mutators may be storing to the slot.

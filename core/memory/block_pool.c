@@ -12,20 +12,20 @@ enum {
 };
 
 static size_t groups_bytes(const lull_block_pool *pool) {
-    return pool->space->bytes / GROUP_BYTES * sizeof *pool->groups;
+    return pool->arena->bytes / GROUP_BYTES * sizeof *pool->groups;
 }
 
 static size_t open_groups(const lull_block_pool *pool) { return lull_pool_frontier(pool) / GROUP_BLOCKS; }
 
-bool lull_pool_init(lull_block_pool *pool, const lull_space *space) {
-    *pool = (lull_block_pool){.space = space, .lock = LULL_MUTEX};
+bool lull_pool_init(lull_block_pool *pool, const lull_arena *arena) {
+    *pool = (lull_block_pool){.arena = arena, .lock = LULL_MUTEX};
     pool->groups = lull_pages_map(groups_bytes(pool), 1);
     return pool->groups;
 }
 
 void lull_pool_destroy(lull_block_pool *pool) {
     if (!pool->groups) return;
-    lull_asan_allow(pool->space->base, lull_block_offset(lull_pool_frontier(pool)));
+    lull_asan_allow(pool->arena->base, lull_block_offset(lull_pool_frontier(pool)));
     lull_pages_unmap(pool->groups, groups_bytes(pool));
 }
 
@@ -51,16 +51,16 @@ static void put_bits(lull_block_pool *pool, size_t index, uint64_t bits) {
 }
 
 static bool grow(lull_block_pool *pool, size_t groups) {
-    const lull_space *space = pool->space;
+    const lull_arena *arena = pool->arena;
     size_t first = open_groups(pool), start = first * GROUP_BYTES, bytes = groups * GROUP_BYTES;
-    if (bytes > space->bytes - start || !lull_pages_open(space->base + start, bytes)) return false;
+    if (bytes > arena->bytes - start || !lull_pages_open(arena->base + start, bytes)) return false;
     bool huge = first && !atomic_load_explicit(&pool->sparse, memory_order_relaxed);
-    lull_pages_prefer_huge(space->base + start, bytes, huge);
+    lull_pages_prefer_huge(arena->base + start, bytes, huge);
     if (huge) {
         size_t from = lull_round_up(start, HUGE_SIDE_FROM_BYTES),
                to = lull_round_up(start + bytes, HUGE_SIDE_FROM_BYTES);
-        if (to <= space->bytes)
-            lull_pages_prefer_huge(lull_side_at(space, from), (to - from) / LULL_GRANULE_BYTES, true);
+        if (to <= arena->bytes)
+            lull_pages_prefer_huge(lull_side_at(arena, from), (to - from) / LULL_GRANULE_BYTES, true);
     }
     for (size_t index = first; index < first + groups; index++) set_group(pool, index, UINT64_MAX, 0);
     atomic_store_explicit(&pool->frontier, (uint32_t)((first + groups) * GROUP_BLOCKS), memory_order_relaxed);
@@ -107,8 +107,8 @@ static void change_span(lull_block_pool *pool, size_t first, size_t count,
         change(pool, block / GROUP_BLOCKS, low_bits(end - block) << block % GROUP_BLOCKS);
 }
 
-// The length of the run of set bits that starts at bit 0.
-static size_t run_length(uint64_t bits) { return ~bits ? (size_t)__builtin_ctzll(~bits) : 64; }
+// The length of the span of set bits that starts at bit 0.
+static size_t span_length(uint64_t bits) { return ~bits ? (size_t)__builtin_ctzll(~bits) : 64; }
 
 // The first fit, or else the start of the free blocks that end at the frontier.
 static size_t find_span(lull_block_pool *pool, size_t count) {
@@ -117,7 +117,7 @@ static size_t find_span(lull_block_pool *pool, size_t count) {
         size_t shift = block % GROUP_BLOCKS;
         uint64_t ahead = pool->groups[block / GROUP_BLOCKS].free >> shift;
         if (ahead & 1)
-            block += run_length(ahead);
+            block += span_length(ahead);
         else
             start = block += ahead ? (size_t)__builtin_ctzll(ahead) : GROUP_BLOCKS - shift;
     }
@@ -139,25 +139,25 @@ void lull_pool_put_span(lull_block_pool *pool, uint32_t first, size_t count) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-// Calls act on each run of neighbouring blocks among a group's bits.
-static void each_run(const lull_space *space, size_t index, uint64_t bits,
-                     void (*act)(const lull_space *, size_t offset, size_t bytes)) {
+// Calls act on each span of neighbouring blocks among a group's bits.
+static void each_span(const lull_arena *arena, size_t index, uint64_t bits,
+                      void (*act)(const lull_arena *, size_t offset, size_t bytes)) {
     while (bits) {
-        size_t shift = (size_t)__builtin_ctzll(bits), length = run_length(bits >> shift);
-        act(space, index * GROUP_BYTES + shift * LULL_BLOCK_BYTES, length * LULL_BLOCK_BYTES);
+        size_t shift = (size_t)__builtin_ctzll(bits), length = span_length(bits >> shift);
+        act(arena, index * GROUP_BYTES + shift * LULL_BLOCK_BYTES, length * LULL_BLOCK_BYTES);
         bits &= ~(low_bits(length) << shift);
     }
 }
 
-static void populate_run(const lull_space *space, size_t offset, size_t bytes) {
-    lull_pages_populate(space->base + offset, bytes);
-    lull_pages_populate(lull_side_at(space, offset), bytes / LULL_GRANULE_BYTES);
+static void populate_span(const lull_arena *arena, size_t offset, size_t bytes) {
+    lull_pages_populate(arena->base + offset, bytes);
+    lull_pages_populate(lull_side_at(arena, offset), bytes / LULL_GRANULE_BYTES);
 }
 
-static void release_run(const lull_space *space, size_t offset, size_t bytes) {
-    lull_pages_release(lull_side_at(space, offset), bytes / LULL_GRANULE_BYTES); // zero already, by POOL-BLANK
-    if (!lull_pages_release(space->base + offset, bytes)) return;
-    for (size_t at = offset; at < offset + bytes; at += LULL_BLOCK_BYTES) lull_block_at(space, at)->dirty = false;
+static void release_span(const lull_arena *arena, size_t offset, size_t bytes) {
+    lull_pages_release(lull_side_at(arena, offset), bytes / LULL_GRANULE_BYTES); // zero already, by POOL-BLANK
+    if (!lull_pages_release(arena->base + offset, bytes)) return;
+    for (size_t at = offset; at < offset + bytes; at += LULL_BLOCK_BYTES) lull_block_at(arena, at)->dirty = false;
 }
 
 // The lowest of the free bits, as many as *bytes covers; takes them off *bytes.
@@ -184,7 +184,7 @@ bool lull_pool_prefault(lull_block_pool *pool, int64_t ready_bytes) {
     const lull_block_group *group = &pool->groups[cold_index];
     set_group(pool, cold_index, group->free, group->resident | cold);
     pthread_mutex_unlock(&pool->lock);
-    each_run(pool->space, cold_index, cold, populate_run); // changes no contents, so they may be taken meanwhile
+    each_span(pool->arena, cold_index, cold, populate_span); // changes no contents, so they may be taken meanwhile
     return cold;
 }
 
@@ -197,8 +197,8 @@ void lull_pool_release(lull_block_pool *pool, int64_t ready_bytes) {
         spare &= group->aged | ~group->resident; // a huge page brings in blocks that nobody took
         take_bits(pool, index, spare);
         pthread_mutex_unlock(&pool->lock);
-        LULL_DELICATE("releasing blocks");
-        each_run(pool->space, index, spare, release_run);
+        LULL_RACE_WINDOW("releasing blocks");
+        each_span(pool->arena, index, spare, release_span);
         pthread_mutex_lock(&pool->lock);
         set_group(pool, index, group->free | spare, group->resident & ~spare);
     }

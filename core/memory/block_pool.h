@@ -15,7 +15,7 @@ typedef struct {
 } lull_block_group;
 
 typedef struct {
-    const lull_space *space;
+    const lull_arena *arena;
     pthread_mutex_t lock;
     lull_block_group *groups; // guard: lock
     size_t first_free_group;  // none below it has a free block; guard: lock
@@ -25,7 +25,7 @@ typedef struct {
     _Atomic bool sparse; // relaxed: blocks are mostly empty, so huge pages would be wasted
 } lull_block_pool;
 
-bool lull_pool_init(lull_block_pool *pool, const lull_space *space);
+bool lull_pool_init(lull_block_pool *pool, const lull_arena *arena);
 void lull_pool_destroy(lull_block_pool *pool);
 
 // Takes up to count blocks, and returns how many.

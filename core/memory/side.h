@@ -2,9 +2,9 @@
 //
 // SIDE-START: a side byte is non-zero exactly at the start of an object, or of a cell in a thread's run.
 //
-// An object is born with the current young tag, and is newborn until the next flip. The flip swaps the
-// young tags, and a full one swaps the old colours too; whatever carries a tag or colour that went out of
-// use is condemned. Marking gives it the current colour, and sweeping frees it if marking did not.
+// An object is born with the current young colour, and is newborn until the next flip. The flip swaps the
+// young colours, and a full one swaps the old colours too; whatever carries a colour that went out of use is
+// condemned. Marking gives it the current old colour, and sweeping frees it if marking did not.
 //
 // Threads: markers write only condemned bytes and allocators only free or newborn ones, so plain relaxed
 // stores do. Two markers may both take an object, which costs a second scan and nothing else.
@@ -14,7 +14,7 @@
 #include <stdint.h>
 
 enum {
-    LULL_YOUNG_TAGS = 0x03,
+    LULL_YOUNG_COLOURS = 0x03,
     LULL_OLD_COLOURS = 0x0c,
     LULL_SIDE_LEAF = 0x10,      // has no slots
     LULL_SIDE_UNSCANNED = 0x20, // marked when no stack had room for it
@@ -24,7 +24,7 @@ enum {
 // Guard: written only inside the pause.
 typedef struct {
     uint8_t newborn, old, condemned;
-} lull_tags;
+} lull_colours;
 
 static inline uint8_t lull_side_get(const uint8_t *side) { return __atomic_load_n(side, __ATOMIC_RELAXED); }
 static inline void lull_side_set(uint8_t *side, uint8_t value) { __atomic_store_n(side, value, __ATOMIC_RELAXED); }

@@ -41,21 +41,21 @@ void lull_sweep_open(lull_sweep *sweep, bool thorough) {
 }
 
 static cell_counts sweep_cells(const lull_core *core, uint32_t index) {
-    const lull_block *block = &core->space.blocks[index];
+    const lull_block *block = &core->arena.blocks[index];
     size_t bytes = lull_block_object_bytes(block), offset = lull_block_offset(index);
-    lull_tags tags = core->tags;
+    lull_colours colours = core->colours;
     bool verify = core->verify;
     cell_counts counts = {0};
-    uint8_t *side = lull_side_at(&core->space, offset);
+    uint8_t *side = lull_side_at(&core->arena, offset);
     for (size_t left = lull_block_cells(block); left; left--, offset += bytes, side += bytes / LULL_GRANULE_BYTES) {
         uint8_t byte = lull_side_get(side);
-        counts.old += (byte & tags.old) != 0;
-        counts.newborn += (byte & tags.newborn) != 0;
-        if (!(byte & tags.condemned)) continue;
+        counts.old += (byte & colours.old) != 0;
+        counts.newborn += (byte & colours.newborn) != 0;
+        if (!(byte & colours.condemned)) continue;
         counts.swept++;
-        if (verify) memset(core->space.base + offset, LULL_POISON, bytes);
+        if (verify) memset(core->arena.base + offset, LULL_POISON, bytes);
         if (core->verifier) lull_verifier_freed(core->verifier, offset);
-        lull_asan_forbid(core->space.base + offset, bytes);
+        lull_asan_forbid(core->arena.base + offset, bytes);
         __atomic_store_n(side, 0, __ATOMIC_RELEASE); // Release: pairs with cell_is_free.
     }
     return counts;
@@ -67,12 +67,12 @@ static size_t sum_of_bytes(uint64_t word) {
 }
 
 // The same for a block that nobody else writes, eight granules at a time. A side byte has exactly one
-// tag or colour, so whatever is neither old nor newborn is condemned.
+// colour, so whatever is neither old nor newborn is condemned.
 static cell_counts sweep_words(const lull_core *core, uint32_t index) {
     enum { STRETCH_WORDS = 64 }; // few enough for a byte to count them
-    lull_side_word *side = (lull_side_word *)lull_side_at(&core->space, lull_block_offset(index));
-    int old_bit = __builtin_ctz(core->tags.old), newborn_bit = __builtin_ctz(core->tags.newborn);
-    uint64_t condemned = core->tags.condemned * LULL_EACH_BYTE;
+    lull_side_word *side = (lull_side_word *)lull_side_at(&core->arena, lull_block_offset(index));
+    int old_bit = __builtin_ctz(core->colours.old), newborn_bit = __builtin_ctz(core->colours.newborn);
+    uint64_t condemned = core->colours.condemned * LULL_EACH_BYTE;
     cell_counts counts = {0};
     for (const lull_side_word *end = side + LULL_BLOCK_GRANULES / 8; side < end; side += STRETCH_WORDS) {
         uint64_t swept = 0, old = 0, newborn = 0;
@@ -93,7 +93,7 @@ static cell_counts sweep_words(const lull_core *core, uint32_t index) {
 }
 
 static void free_block(batch *work, uint32_t index, size_t span) {
-    lull_block *block = &work->core->space.blocks[index];
+    lull_block *block = &work->core->arena.blocks[index];
     bool large = block->size_class == LULL_SIZE_CLASSES;
     work->refund_bytes += large ? (int64_t)span * LULL_BLOCK_BYTES : block->charged_bytes;
     lull_block_set_state(block, LULL_BLOCK_UNUSED);
@@ -105,9 +105,9 @@ static void free_block(batch *work, uint32_t index, size_t span) {
 
 static void sweep_block(batch *work, uint32_t index) {
     lull_core *core = work->core;
-    lull_block *block = &core->space.blocks[index];
+    lull_block *block = &core->arena.blocks[index];
     bool ours = lull_bins_withdraw(&core->bins, index), large = block->size_class == LULL_SIZE_CLASSES;
-    LULL_DELICATE("sweeping a block");
+    LULL_RACE_WINDOW("sweeping a block");
     size_t bytes = lull_block_object_bytes(block), cells = lull_block_cells(block);
     if (large) bytes = lull_round_up(bytes, LULL_BLOCK_BYTES);
     size_t span = large ? bytes / LULL_BLOCK_BYTES : 1;
@@ -120,9 +120,9 @@ static void sweep_block(batch *work, uint32_t index) {
     work->totals.swept_bytes += (int64_t)(counts.swept * bytes);
     work->totals.old_count += old_change;
     work->totals.old_bytes += old_change * (int64_t)bytes;
-    for (uint8_t *watch = &core->space.watch[index]; watch < &core->space.watch[index + span]; watch++)
-        if (lull_side_get(watch) & core->tags.condemned)
-            __atomic_fetch_and(watch, core->tags.newborn, __ATOMIC_RELAXED); // an owner may be adding that tag
+    for (uint8_t *watch = &core->arena.watch[index]; watch < &core->arena.watch[index + span]; watch++)
+        if (lull_side_get(watch) & core->colours.condemned)
+            __atomic_fetch_and(watch, core->colours.newborn, __ATOMIC_RELAXED); // an owner may be adding that colour
     if (!ours) return;
 
     size_t free_cells = cells - counts.old - counts.newborn;

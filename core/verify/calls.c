@@ -8,9 +8,9 @@
 
 // Whether an object that has been freed started in the granule or cell of this offset, and nothing lives there.
 static bool lies_in_freed(const lull_verifier *verifier, size_t offset) {
-    const lull_space *space = &verifier->core->space;
-    if (offset >= space->bytes || lull_verifier_object_at(verifier, offset) != LULL_NO_OBJECT) return false;
-    size_t cell_bytes = lull_block_object_bytes(lull_block_at(space, offset));
+    const lull_arena *arena = &verifier->core->arena;
+    if (offset >= arena->bytes || lull_verifier_object_at(verifier, offset) != LULL_NO_OBJECT) return false;
+    size_t cell_bytes = lull_block_object_bytes(lull_block_at(arena, offset));
     size_t cell = cell_bytes ? offset - offset % LULL_BLOCK_BYTES % cell_bytes : offset;
     return lull_cell_get_state(verifier, offset) == LULL_CELL_FREED ||
            lull_cell_get_state(verifier, cell) == LULL_CELL_FREED;
@@ -52,13 +52,13 @@ static uintptr_t swap(void *slot, const uintptr_t *expected, uintptr_t value) {
 
 // A trace callback's slots move and come and go, so the stamps go by where the words point.
 static uintptr_t store_unshadowed(lull_verifier *verifier, void *slot, const uintptr_t *expected, uintptr_t value) {
-    const lull_space *space = &verifier->core->space;
+    const lull_arena *arena = &verifier->core->arena;
     uintptr_t old = swap(slot, expected, value);
     if (expected && old != *expected) return old;
-    size_t in = lull_word_offset(space, value), out = lull_word_offset(space, old);
+    size_t in = lull_word_offset(arena, value), out = lull_word_offset(arena, old);
     uint8_t stamp = lull_stamp(verifier->checks);
-    if (in < space->bytes) atomic_store_explicit(&lull_note_at(verifier, in)->stored, stamp, memory_order_relaxed);
-    if (out < space->bytes)
+    if (in < arena->bytes) atomic_store_explicit(&lull_note_at(verifier, in)->stored, stamp, memory_order_relaxed);
+    if (out < arena->bytes)
         atomic_store_explicit(&lull_note_at(verifier, out)->overwritten, stamp, memory_order_relaxed);
     return old;
 }
@@ -67,7 +67,7 @@ static uintptr_t store_shadowed(lull_verifier *verifier, size_t holder, void *sl
                                 uintptr_t value) {
     lull_verifier_stripe *stripe = lull_verifier_lock(verifier, holder);
     // A callback may report a slot that the layout has too.
-    uintptr_t old = lull_block_at(&verifier->core->space, holder)->has_callback
+    uintptr_t old = lull_block_at(&verifier->core->arena, holder)->has_callback
                         ? store_unshadowed(verifier, slot, expected, value)
                         : swap(slot, expected, value);
     if (lull_cell_get_state(verifier, holder) == LULL_CELL_SEALED) {
@@ -89,7 +89,7 @@ uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const v
     if (value == POISON_WORD) lull_verifier_check_not_freed(verifier, call, "value", (void *)value);
     if (object != LULL_NO_OBJECT && lull_is_fixed_slot(core, object, slot))
         return store_shadowed(verifier, object, slot, expected, value);
-    if (holder && !lull_block_at(&core->space, object)->has_callback)
+    if (holder && !lull_block_at(&core->arena, object)->has_callback)
         lull_fatal("%s: %s, %s, is not a reference slot in the layout of its type, so it keeps nothing alive", call,
                    lull_describe_object(core, object).text, lull_describe_slot(core, object, slot).text);
     lull_verifier_check_not_freed(verifier, call, "slot", slot);

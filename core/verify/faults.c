@@ -6,15 +6,15 @@
 
 lull_description lull_describe_object(const lull_core *core, size_t object) {
     lull_description out;
-    (void)snprintf(out.text, sizeof out.text, "\"%.120s\" %p", lull_block_at(&core->space, object)->kind->name,
-                   (void *)(core->space.base + object));
+    (void)snprintf(out.text, sizeof out.text, "\"%.120s\" %p", lull_block_at(&core->arena, object)->type->name,
+                   (void *)(core->arena.base + object));
     return out;
 }
 
 lull_description lull_describe_slot(const lull_core *core, size_t holder, const void *slot) {
     lull_description out;
     size_t offset = lull_offset_of(core, slot) - holder;
-    if (offset < lull_block_object_bytes(lull_block_at(&core->space, holder)))
+    if (offset < lull_block_object_bytes(lull_block_at(&core->arena, holder)))
         (void)snprintf(out.text, sizeof out.text, "offset %zu", offset);
     else
         (void)snprintf(out.text, sizeof out.text, "outside slot %p", slot);

@@ -17,12 +17,12 @@ static bool was_stored_lately(const lull_verifier *verifier, size_t offset) {
 void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slot, size_t offset, size_t target) {
     const lull_verifier *verifier = retrace->verifier;
     const lull_core *core = verifier->core;
-    uint8_t side = lull_object_side(&core->space, target);
-    bool condemned = side & core->tags.condemned;
+    uint8_t side = lull_object_side(&core->arena, target);
+    bool condemned = side & core->colours.condemned;
     if (condemned && retrace->exact) lull_verifier_fault(verifier, LULL_FAULT_UNMARKED, holder, slot, target);
     if (retrace->exact && !core->generational) return; // this collector needs no barrier
 
-    uintptr_t owner = (uintptr_t)core->space.base + holder;
+    uintptr_t owner = (uintptr_t)core->arena.base + holder;
     lull_fact *before = lull_facts_find(&verifier->reported, owner, offset);
     if (before) before->flags |= STILL_PRESENT;
     if (side && lull_was_reached(&verifier->reached_before, holder) && !was_stored_lately(verifier, offset)) {
@@ -38,7 +38,7 @@ void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slo
     if (!now) return;
     now->slot = slot;
     if (side && !condemned && (!before || before->flags & REFERENCE))
-        now->flags = side & core->tags.old ? REFERENCE | OLD_TARGET : REFERENCE;
+        now->flags = side & core->colours.old ? REFERENCE | OLD_TARGET : REFERENCE;
 }
 
 void lull_retrace_find_vanished(const lull_retrace *retrace) {

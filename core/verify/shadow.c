@@ -19,13 +19,13 @@ void lull_verifier_destroy(lull_verifier *verifier) {
 }
 
 lull_verifier *lull_verifier_create(const lull_core *core, bool concurrent) {
-    const lull_space *space = &core->space;
+    const lull_arena *arena = &core->arena;
     lull_verifier *verifier = aligned_alloc(_Alignof(lull_verifier), sizeof *verifier);
     if (!verifier) return NULL;
     *verifier = (lull_verifier){.core = core,
                                 .concurrent = concurrent,
-                                .shadows = (uintptr_t *)space->shadow,
-                                .notes = (lull_granule_note *)(space->shadow + space->bytes)};
+                                .shadows = (uintptr_t *)arena->shadow,
+                                .notes = (lull_granule_note *)(arena->shadow + arena->bytes)};
     for (size_t i = 0; i < STRIPES; i++) verifier->stripes[i].lock = LULL_MUTEX;
     return verifier;
 }
@@ -43,16 +43,16 @@ typedef struct {
 } fixed_slots;
 
 static fixed_slots fixed_slots_of(const lull_core *core, size_t holder) {
-    const lull_block *block = lull_block_at(&core->space, holder);
-    const lull_layout *layout = &block->kind->layout;
+    const lull_block *block = lull_block_at(&core->arena, holder);
+    const lull_layout *layout = &block->type->layout;
     size_t words = lull_block_object_bytes(block) / sizeof(lull_slot);
-    if (block->kind->id == LULL_EPHEMERON_TYPE) return (fixed_slots){LULL_REF(lull_ephemeron, value), words, words};
+    if (block->type->id == LULL_EPHEMERON_TYPE) return (fixed_slots){LULL_REF(lull_ephemeron, value), words, words};
     return (fixed_slots){lull_layout_mask(layout, words), lull_layout_tail(layout, words), words};
 }
 
 void lull_each_fixed_slot(const lull_core *core, size_t holder, void (*visit)(void *, size_t, const lull_slot *),
                           void *data) {
-    const lull_slot *slots = (const lull_slot *)(core->space.base + holder);
+    const lull_slot *slots = (const lull_slot *)(core->arena.base + holder);
     fixed_slots fixed = fixed_slots_of(core, holder);
     for (uint64_t mask = fixed.mask; mask; mask &= mask - 1) visit(data, holder, &slots[__builtin_ctzll(mask)]);
     for (size_t i = fixed.tail; i < fixed.words; i++) visit(data, holder, &slots[i]);
@@ -68,9 +68,9 @@ static uintptr_t *shadow_of(const lull_verifier *verifier, const void *slot) {
     return &verifier->shadows[lull_offset_of(verifier->core, slot) / sizeof(lull_slot)];
 }
 
-static uintptr_t untrusted_shadow(const lull_space *space, uintptr_t word) {
-    size_t offset = lull_word_offset(space, word);
-    return offset < space->bytes ? offset << FLAG_BITS | IN_HEAP : 0;
+static uintptr_t untrusted_shadow(const lull_arena *arena, uintptr_t word) {
+    size_t offset = lull_word_offset(arena, word);
+    return offset < arena->bytes ? offset << FLAG_BITS | IN_HEAP : 0;
 }
 
 static size_t target_of(const lull_verifier *verifier, uintptr_t shadow) {
@@ -79,17 +79,17 @@ static size_t target_of(const lull_verifier *verifier, uintptr_t shadow) {
 
 void lull_shadow_learn(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word, bool barriered) {
     const lull_core *core = verifier->core;
-    uintptr_t *shadow = shadow_of(verifier, slot), learnt = untrusted_shadow(&core->space, word);
-    uint8_t side = lull_object_side(&core->space, target_of(verifier, learnt));
+    uintptr_t *shadow = shadow_of(verifier, slot), learnt = untrusted_shadow(&core->arena, word);
+    uint8_t side = lull_object_side(&core->arena, target_of(verifier, learnt));
     // Only the barrier tells a young cycle of an older holder's newborn target.
-    if (side & core->tags.old || (side & core->tags.newborn && (barriered || lull_is_newborn(core, holder))))
+    if (side & core->colours.old || (side & core->colours.newborn && (barriered || lull_is_newborn(core, holder))))
         learnt |= TRUSTED;
     if (*shadow != learnt) *shadow = learnt; // the shadow of plain numbers takes no memory
 }
 
 void lull_shadow_compare(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word) {
     const lull_core *core = verifier->core;
-    uintptr_t seen = *shadow_of(verifier, slot), found = untrusted_shadow(&core->space, word);
+    uintptr_t seen = *shadow_of(verifier, slot), found = untrusted_shadow(&core->arena, word);
     if ((seen & ~(uintptr_t)TRUSTED) == found) return;
     size_t before = target_of(verifier, seen), now = target_of(verifier, found);
     if (before != now && now != LULL_NO_OBJECT && core->generational)
@@ -102,9 +102,9 @@ void lull_shadow_compare(lull_verifier *verifier, size_t holder, const void *slo
 void lull_shadow_check_target(const lull_retrace *retrace, size_t holder, const void *slot, size_t target) {
     const lull_core *core = retrace->verifier->core;
     uintptr_t *shadow = shadow_of(retrace->verifier, slot);
-    uint8_t side = lull_object_side(&core->space, target);
-    if (side & core->tags.old) *shadow |= TRUSTED;
-    if (side & core->tags.condemned && (retrace->exact || *shadow & TRUSTED))
+    uint8_t side = lull_object_side(&core->arena, target);
+    if (side & core->colours.old) *shadow |= TRUSTED;
+    if (side & core->colours.condemned && (retrace->exact || *shadow & TRUSTED))
         lull_verifier_fault(retrace->verifier, LULL_FAULT_UNMARKED, holder, slot, target);
 }
 

@@ -66,9 +66,9 @@ static inline uint8_t lull_stamp(uint64_t checks) { return (uint8_t)(checks % UI
 
 // The object that an offset lies in, or LULL_NO_OBJECT.
 static inline size_t lull_verifier_object_at(const lull_verifier *verifier, size_t offset) {
-    const lull_space *space = &verifier->core->space;
-    if (offset >= space->bytes) return LULL_NO_OBJECT;
-    size_t cell = lull_space_resolve(space, (uintptr_t)space->base + offset);
+    const lull_arena *arena = &verifier->core->arena;
+    if (offset >= arena->bytes) return LULL_NO_OBJECT;
+    size_t cell = lull_arena_resolve(arena, (uintptr_t)arena->base + offset);
     return cell != LULL_NO_OBJECT && lull_cell_get_state(verifier, cell) >= LULL_CELL_OPEN ? cell : LULL_NO_OBJECT;
 }
 

@@ -36,7 +36,7 @@ static void read_roots(lull_tracer *tracer, const lull_slot *slots, size_t count
     const slot_reader *reader = (slot_reader *)tracer;
     const lull_verifier *verifier = reader->retrace->verifier;
     for (const lull_slot *slot = slots; slot < slots + count; slot++) {
-        size_t offset = lull_word_offset(&verifier->core->space, lull_slot_read(slot));
+        size_t offset = lull_word_offset(&verifier->core->arena, lull_slot_read(slot));
         size_t target = lull_verifier_object_at(verifier, offset);
         if (reader->exact && lull_is_condemned(verifier->core, target))
             lull_verifier_fault(verifier, LULL_FAULT_UNMARKED, LULL_NO_OBJECT, slot, target);
@@ -48,8 +48,8 @@ static void read_reported(lull_tracer *tracer, const lull_slot *slots, size_t co
     const slot_reader *reader = (slot_reader *)tracer;
     const lull_verifier *verifier = reader->retrace->verifier;
     for (size_t i = 0; i < count; i++) {
-        size_t offset = lull_word_offset(&verifier->core->space, lull_slot_read(&slots[i]));
-        if (offset >= verifier->core->space.bytes) continue;
+        size_t offset = lull_word_offset(&verifier->core->arena, lull_slot_read(&slots[i]));
+        if (offset >= verifier->core->arena.bytes) continue;
         size_t target = lull_verifier_object_at(verifier, offset);
         lull_retrace_reported(reader->retrace, reader->holder, &slots[i], offset, target);
         follow(reader->retrace, target);
@@ -64,7 +64,7 @@ static void read_fixed(void *data, size_t holder, const lull_slot *slot) {
     lull_retrace *retrace = data;
     lull_verifier *verifier = retrace->verifier;
     compare_slot(verifier, holder, slot);
-    size_t target = lull_verifier_object_at(verifier, lull_word_offset(&verifier->core->space, lull_slot_read(slot)));
+    size_t target = lull_verifier_object_at(verifier, lull_word_offset(&verifier->core->arena, lull_slot_read(slot)));
     if (target == LULL_NO_OBJECT) return;
     lull_shadow_check_target(retrace, holder, slot, target);
     follow(retrace, target);
@@ -72,16 +72,16 @@ static void read_fixed(void *data, size_t holder, const lull_slot *slot) {
 
 static void scan(lull_retrace *retrace, size_t holder) {
     const lull_core *core = retrace->verifier->core;
-    const lull_kind *kind = lull_block_at(&core->space, holder)->kind;
-    const void *object = core->space.base + holder;
-    if (kind->id == LULL_EPHEMERON_TYPE) {
+    const lull_type_info *type = lull_block_at(&core->arena, holder)->type;
+    const void *object = core->arena.base + holder;
+    if (type->id == LULL_EPHEMERON_TYPE) {
         size_t key = lull_weak_referent(object);
         if (key == LULL_CLEARED || lull_is_condemned(core, key)) return;
     }
     lull_shadow_seal(retrace->verifier, holder); // its thread is at a safepoint, or has gone
     lull_each_fixed_slot(core, holder, read_fixed, retrace);
-    slot_reader reader = {{kind->reports_roots ? read_roots : read_reported}, retrace, holder, false};
-    if (kind->layout.trace) kind->layout.trace(object, &reader.tracer);
+    slot_reader reader = {{type->reports_roots ? read_roots : read_reported}, retrace, holder, false};
+    if (type->layout.trace) type->layout.trace(object, &reader.tracer);
 }
 
 // A reference may have been moved out of a holder, with no barrier, just before the holder died.
@@ -89,8 +89,8 @@ static void compare_condemned(lull_verifier *verifier) {
     const lull_core *core = verifier->core;
     uint32_t end = core->flip_frontier;
     for (uint32_t index = 0; (index = lull_core_next_condemned_block(core, index, end)) < end; index++) {
-        const lull_block *block = &core->space.blocks[index];
-        if (lull_kind_is_leaf(block->kind)) continue;
+        const lull_block *block = &core->arena.blocks[index];
+        if (lull_type_is_leaf(block->type)) continue;
         size_t cell = lull_block_offset(index), bytes = lull_block_object_bytes(block);
         for (size_t left = lull_block_cells(block); left; left--, cell += bytes)
             if (lull_is_condemned(core, cell) && lull_cell_get_state(verifier, cell) == LULL_CELL_SEALED)

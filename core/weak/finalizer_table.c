@@ -198,7 +198,7 @@ void lull_finalizers_keep_objects(struct cds_list_head *dead, lull_marker *marke
         if (!record->kept_object) continue;
         // No barrier: the object is about to be old. Relaxed: the queue's lock publishes it.
         lull_slot *slot = &record->kept_object->word;
-        __atomic_store_n(slot, (uintptr_t)marker->core->space.base + record->object, __ATOMIC_RELAXED);
+        __atomic_store_n(slot, (uintptr_t)marker->core->arena.base + record->object, __ATOMIC_RELAXED);
         lull_marker_add_slots(marker, slot, 1);
     }
 }

@@ -9,7 +9,7 @@ enum {
     STEPS_PER_CHANGE = 2, // splits or merges; enough to keep between one and two buckets an entry
 };
 
-lull_result lull_table_kinds_add(lull_kinds *kinds) {
+lull_result lull_table_types_add(lull_types *types) {
     const lull_layout layouts[] = {
         {.name = "lull_table",
          .flags = LULL_ALL_REFS,
@@ -22,7 +22,7 @@ lull_result lull_table_kinds_add(lull_kinds *kinds) {
     lull_result result = LULL_OK;
     lull_type type;
     for (size_t i = 0; result == LULL_OK && i < sizeof layouts / sizeof *layouts; i++)
-        result = lull_kinds_add(kinds, &layouts[i], &type);
+        result = lull_types_add(types, &layouts[i], &type);
     return result;
 }
 
@@ -53,7 +53,7 @@ static void store(const lull_table_place *place, void *value) {
 static void set_link(const lull_table_place *place, lull_table_entry *entry) {
     const lull_core *core = place->barrier->core;
     size_t holder = lull_offset_of(core, place->holder);
-    if (place->slot != place->holder || lull_block_at(&core->space, holder)->kind->id != LULL_TABLE_ENTRY_TYPE)
+    if (place->slot != place->holder || lull_block_at(&core->arena, holder)->type->id != LULL_TABLE_ENTRY_TYPE)
         store(place, entry);
     else
         store(&(lull_table_place){.barrier = place->barrier, .slot = place->slot}, entry);
@@ -188,15 +188,15 @@ void lull_table_remove(lull_table_place *place) {
 }
 
 static void condemn(const lull_core *core, const void *object) {
-    uint8_t *side = lull_side_at(&core->space, lull_offset_of(core, object));
-    lull_side_set(side, (lull_side_get(side) & LULL_SIDE_LEAF) | (core->tags.condemned & LULL_YOUNG_TAGS));
+    uint8_t *side = lull_side_at(&core->arena, lull_offset_of(core, object));
+    lull_side_set(side, (lull_side_get(side) & LULL_SIDE_LEAF) | (core->colours.condemned & LULL_YOUNG_COLOURS));
 }
 
 // Mutators remove only entries whose key they hold, so a dead one stays in its table until this runs.
 static void prune_entry(lull_barrier *barrier, lull_table_entry *entry) {
     lull_table *table = lull_load(&entry->table);
     if (!table || lull_weak_referent(entry->weak) != LULL_CLEARED) return;
-    LULL_DELICATE("pruning");
+    LULL_RACE_WINDOW("pruning");
     lull_table_place place = lull_table_lock(barrier, table, entry->hash);
     while (lull_table_entry_at(&place) != entry) lull_table_advance(&place);
     lull_table_remove(&place);
@@ -213,10 +213,10 @@ void lull_tables_prune(lull_core *core) {
     lull_barrier_init(&barrier, core, &unused);
     uint32_t end = core->flip_frontier;
     for (uint32_t index = 0; (index = lull_core_next_condemned_block(core, index, end)) < end; index++) {
-        if (core->space.blocks[index].kind->id != LULL_TABLE_ENTRY_TYPE) continue;
+        if (core->arena.blocks[index].type->id != LULL_TABLE_ENTRY_TYPE) continue;
         for (size_t at = lull_block_offset(index); at < lull_block_offset(index + 1); at += sizeof(lull_table_entry))
-            if (lull_object_side(&core->space, at) & core->tags.old)
-                prune_entry(&barrier, (lull_table_entry *)(core->space.base + at));
+            if (lull_object_side(&core->arena, at) & core->colours.old)
+                prune_entry(&barrier, (lull_table_entry *)(core->arena.base + at));
     }
     lull_barrier_hand_over(&barrier);
 }

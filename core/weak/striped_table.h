@@ -49,8 +49,8 @@ typedef struct {
     void *holder, **slot;
 } lull_table_place;
 
-// Defines the kinds of the three structs above, in the order of their ids.
-lull_result lull_table_kinds_add(lull_kinds *kinds);
+// Defines the types of the three structs above, in the order of their ids.
+lull_result lull_table_types_add(lull_types *types);
 
 // Fills a newborn table.
 void lull_table_init(lull_table *table, const lull_intern_options *options);

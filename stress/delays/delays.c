@@ -1,4 +1,4 @@
-// What the stress build does at the points that LULL_DELICATE marks.
+// What the stress build does at the points that LULL_RACE_WINDOW marks.
 //
 // In each round the seed makes a quarter of the points hot, because a race needs one thread held up while
 // the others run freely. The rest delay seldom.
@@ -33,7 +33,7 @@ static void delay(uint64_t choice, int64_t start_ns) {
     }
 }
 
-void lull_delicate_point(const char *name) {
+void lull_race_window(const char *name) {
     if (!random_state)
         random_state = scramble(run.plan.seed + atomic_fetch_add_explicit(&threads_seen, 1, memory_order_relaxed) + 1);
     uint64_t point = hash_name(name);

@@ -1,4 +1,4 @@
-# The stress build: the library with seeded delays at its delicate points, and lull-stress linked to that.
+# The stress build: the library with seeded delays at its race windows, and lull-stress linked to that.
 
 TOOLS += $(BUILD)/lull-stress-delayed
 FLAGS.stress/delays := -DLULL_STRESS_BUILD

@@ -46,7 +46,7 @@ static bool do_own_job(lull_heap *heap) {
     return true;
 }
 
-void lull_trace_until_quiet(lull_heap *heap) {
+void lull_crew_mark(lull_heap *heap) {
     lull_marker *marker = &heap->collector.marker;
     do {
         while (lull_marker_run(marker, lull_now_ns() + SLICE_NS)) {
@@ -58,7 +58,7 @@ void lull_trace_until_quiet(lull_heap *heap) {
     } while (await_work(heap) || do_own_job(heap));
 }
 
-lull_sweep_totals lull_sweep_until_done(lull_heap *heap) {
+lull_sweep_totals lull_crew_sweep(lull_heap *heap) {
     lull_sweep *sweep = &heap->sweep;
     for (int64_t look_ns = lull_now_ns() + SLICE_NS; lull_sweep_batch(sweep);) {
         if (lull_now_ns() < look_ns) continue;

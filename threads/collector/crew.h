@@ -5,8 +5,8 @@
 #include "core/memory/sweep.h"
 
 // For the collector: until no marker is active and no work is left.
-void lull_trace_until_quiet(lull_heap *heap);
-lull_sweep_totals lull_sweep_until_done(lull_heap *heap);
+void lull_crew_mark(lull_heap *heap);
+lull_sweep_totals lull_crew_sweep(lull_heap *heap);
 
 // For a mutator: one short slice of whatever the cycle is doing. False if there was none to take.
 bool lull_assist(lull_thread *self);

@@ -102,12 +102,12 @@ static bool marking_has_ended(lull_heap *heap) {
 static void mark(cycle_state *cycle) {
     lull_heap *heap = cycle->heap;
     lull_grey_set_stage(&heap->core.grey, LULL_STAGE_MARKING);
-    LULL_DELICATE("roots read");
+    LULL_RACE_WINDOW("roots read");
     lull_core_consume_remset(&heap->core);
     if (cycle->info.full) log_handles(cycle);
     lull_fibers_log_due(heap);
     lull_snapshot_flush(&heap->collector.log);
-    do lull_trace_until_quiet(heap);
+    do lull_crew_mark(heap);
     while (!marking_has_ended(heap));
     end_phase(cycle, LULL_PHASE_MARK);
 }
@@ -126,15 +126,15 @@ static void verify(cycle_state *cycle) {
 static void settle_weak_and_finalizable(cycle_state *cycle) {
     lull_heap *heap = cycle->heap;
     lull_marker *marker = &heap->collector.marker;
-    LULL_DELICATE("marking decided");
+    LULL_RACE_WINDOW("marking decided");
     cycle->cleared = lull_weak_clear_dead(&heap->core);
     if (cycle->cleared) lull_world_handshake(&heap->world, flush_log);
-    LULL_DELICATE("weak references cleared");
+    LULL_RACE_WINDOW("weak references cleared");
     lull_finalizer_table_choose(&heap->finalizer_table, &cycle->dead);
     if (!cds_list_empty(&cycle->dead)) {
         lull_grey_enter(&heap->core.grey, false, &marker->active);
         lull_finalizers_keep_objects(&cycle->dead, marker);
-        lull_trace_until_quiet(heap);
+        lull_crew_mark(heap);
     }
     lull_grey_set_stage(&heap->core.grey, LULL_STAGE_IDLE);
     end_phase(cycle, LULL_PHASE_WEAK);
@@ -145,8 +145,8 @@ static void sweep(cycle_state *cycle) {
     if (cycle->cleared) lull_tables_prune(&heap->core);
     lull_deferred_release_all(&heap->deferred);
     lull_sweep_open(&heap->sweep, cycle->info.cause == LULL_BY_LIMIT);
-    LULL_DELICATE("sweep opened");
-    cycle->swept = lull_sweep_until_done(heap);
+    LULL_RACE_WINDOW("sweep opened");
+    cycle->swept = lull_crew_sweep(heap);
     cycle->sweep_ns = end_phase(cycle, LULL_PHASE_SWEEP);
 }
 
@@ -196,6 +196,6 @@ void lull_cycle_run(lull_heap *heap, uint64_t epoch, lull_request request) {
     sweep(&cycle);
     publish(&cycle);
     if (!cds_list_empty(&cycle.dead)) lull_placement_widen(&heap->collector.placement);
-    LULL_DELICATE("cycle published");
+    LULL_RACE_WINDOW("cycle published");
     lull_finalizers_hand_over(heap, epoch, &cycle.dead);
 }

@@ -63,7 +63,7 @@ void lull_control_replan(lull_heap *heap) {
 }
 
 static void publish_settings(lull_heap *heap) {
-    int64_t limit_bytes = clamp(heap->settings.heap_limit_bytes, 0, (int64_t)heap->core.space.bytes);
+    int64_t limit_bytes = clamp(heap->settings.heap_limit_bytes, 0, (int64_t)heap->core.arena.bytes);
     lull_counter_set(&heap->core.ledger.limit_bytes, limit_bytes);
     lull_counter_set(&heap->world.watchdog_ns, heap->settings.watchdog_ns);
     lull_control_replan(heap);

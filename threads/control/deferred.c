@@ -26,7 +26,7 @@ static bool defer(lull_heap *heap, void *memory, void (*release)(void *)) {
         return false;
     }
     *entry = (deferred_free){.memory = memory, .release = release};
-    LULL_DELICATE("deferring a free");
+    LULL_RACE_WINDOW("deferring a free");
     pthread_mutex_lock(&heap->deferred.lock);
     bool tracing = is_tracing(heap);
     if (tracing) cds_list_add_tail(&entry->link, &heap->deferred.waiting);

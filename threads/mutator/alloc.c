@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    lull_kind *kind;
+    lull_type_info *type;
     size_t size;
     int64_t bytes; // what it adds to the footprint at most
 } request;
@@ -46,7 +46,7 @@ static inline void *bump(lull_run *run, unsigned size_class) {
 
 static void *take_small(lull_thread *self, const request *wanted) {
     lull_allocator *allocator = &self->allocator;
-    lull_run *row = lull_allocator_add_row(allocator, wanted->kind);
+    lull_run *row = lull_allocator_add_row(allocator, wanted->type);
     self->head.rows = allocator->rows;
     // With no rows in sight, every allocation comes here to be checked or counted.
     self->head.row_count = self->checked || self->heap->stress ? 0 : allocator->row_count;
@@ -55,9 +55,9 @@ static void *take_small(lull_thread *self, const request *wanted) {
     // Sweep, if there is any to do, before touching new memory.
     bool may_grow = !lull_sweep_blocks_left(&self->heap->sweep);
     if (row[size_class].cursor == row[size_class].limit &&
-        !lull_allocator_refill(allocator, wanted->kind, size_class, may_grow)) {
+        !lull_allocator_refill(allocator, wanted->type, size_class, may_grow)) {
         if (!may_grow) lull_assist(self);
-        if (may_grow || !lull_allocator_refill(allocator, wanted->kind, size_class, true)) return NULL;
+        if (may_grow || !lull_allocator_refill(allocator, wanted->type, size_class, true)) return NULL;
     }
     return bump(&row[size_class], size_class);
 }
@@ -74,8 +74,8 @@ static void *take_large(lull_thread *self, const request *wanted) {
         lull_call_native(self, zero_large, &large);
     else
         lull_large_zero(&large);
-    LULL_DELICATE("large object zeroed");
-    return lull_large_publish(&self->allocator, &large, wanted->kind);
+    LULL_RACE_WINDOW("large object zeroed");
+    return lull_large_publish(&self->allocator, &large, wanted->type);
 }
 
 static void *take(lull_thread *self, const request *wanted) {
@@ -172,8 +172,8 @@ static void start_stress_cycle(lull_thread *self) {
 __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type type, size_t size) {
     lull_heap *heap = self->heap;
     lull_check_caller(self, "lull_alloc");
-    request wanted = {lull_kinds_find(&heap->core.kinds, type), size, LULL_BLOCK_BYTES};
-    if (!wanted.kind) {
+    request wanted = {lull_types_find(&heap->core.types, type), size, LULL_BLOCK_BYTES};
+    if (!wanted.type) {
         lull_fail(LULL_INVALID, "type id %" PRIu32 ": accepted are types from lull_type_define on this heap", type.id);
         return NULL;
     }

@@ -55,7 +55,7 @@ static void detach_for_good(lull_thread *self) {
     lull_handle_cache_empty(&self->kept_handles);
     lull_allocator_retire(&self->allocator);
     lull_barrier_hand_over(&self->barrier);
-    LULL_DELICATE("logs handed over");
+    LULL_RACE_WINDOW("logs handed over");
     lull_member_leave(&self->member);
     lull_track_close(self->track);
     self->track = NULL;
@@ -132,7 +132,7 @@ lull_result lull_thread_attach(lull_heap *heap, const lull_thread_options *optio
     count_thread(self, 1);
     current = self;
     lull_member_join(&self->member, &heap->world, &self->head.poll, name);
-    LULL_DELICATE("joined the registry");
+    LULL_RACE_WINDOW("joined the registry");
     lull_thread_turn_managed(self, false);
     lull_barrier_refresh(&self->barrier);
     *out = self;

@@ -40,7 +40,7 @@ void lull_fibers_log_due(lull_heap *heap) {
         if (!fiber->tie.anchor || !heap->core.full) log_roots(heap, fiber, &heap->collector.log);
         cds_list_move(&fiber->link, &fibers->idle);
         pthread_mutex_unlock(&fibers->lock);
-        LULL_DELICATE("fiber scanned");
+        LULL_RACE_WINDOW("fiber scanned");
         pthread_mutex_lock(&fibers->lock);
     }
     pthread_mutex_unlock(&fibers->lock);

@@ -10,7 +10,7 @@ static inline void record(lull_thread *self, void *holder, void *slot, uintptr_t
 static uintptr_t store_verified(lull_thread *self, const char *call, void *holder, void *slot,
                                 const uintptr_t *expected, uintptr_t value) {
     uintptr_t old = lull_verifier_store(self->verifier, call, holder, slot, expected, value);
-    LULL_DELICATE("store verified");
+    LULL_RACE_WINDOW("store verified");
     if (!expected || old == *expected) record(self, holder, slot, old, value);
     return old;
 }
@@ -31,7 +31,7 @@ void lull_store_slow(lull_thread *self, void *holder, void *slot, uintptr_t valu
         return;
     }
     record(self, holder, slot, lull_slot_read(slot), value);
-    LULL_DELICATE("store recorded");
+    LULL_RACE_WINDOW("store recorded");
     __atomic_store_n((lull_slot *)slot, value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
 }
 
@@ -41,7 +41,7 @@ void *lull_exchange(lull_thread *self, void *holder, void *slot, const void *val
     if (LULL_RARELY(self->verifier))
         return (void *)store_verified(self, __func__, holder, slot, NULL, (uintptr_t)value);
     uintptr_t old = __atomic_exchange_n((lull_slot *)slot, (uintptr_t)value, __ATOMIC_ACQ_REL);
-    LULL_DELICATE("exchanged");
+    LULL_RACE_WINDOW("exchanged");
     record(self, holder, slot, old, (uintptr_t)value);
     return (void *)old;
 }

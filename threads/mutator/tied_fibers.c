@@ -33,11 +33,11 @@ static void trace_anchor(const void *object, lull_tracer *tracer) {
 // Its id is 0 if there is no memory for it.
 static lull_type anchor_type(lull_heap *heap) {
     lull_fibers *fibers = &heap->fibers;
-    lull_kinds *kinds = &heap->core.kinds;
+    lull_types *types = &heap->core.types;
     pthread_mutex_lock(&fibers->lock);
-    if (!fibers->anchor_type.id && lull_kinds_add(kinds, &(lull_layout){.name = "lull_fiber", .trace = trace_anchor},
+    if (!fibers->anchor_type.id && lull_types_add(types, &(lull_layout){.name = "lull_fiber", .trace = trace_anchor},
                                                   &fibers->anchor_type) == LULL_OK)
-        lull_kinds_find(kinds, fibers->anchor_type)->reports_roots = true;
+        lull_types_find(types, fibers->anchor_type)->reports_roots = true;
     lull_type type = fibers->anchor_type;
     pthread_mutex_unlock(&fibers->lock);
     return type;

@@ -19,7 +19,7 @@ lull_result lull_finalizer_add(lull_thread *self, void *object, lull_finalizer f
                          "finalizer flags 0x%x: accepted are LULL_FINALIZE_ANY_THREAD, LULL_FINALIZE_WITH_OBJECT and "
                          "LULL_FINALIZE_TRACE_DATA",
                          flags);
-    size_t offset = lull_space_resolve(&self->heap->core.space, (uintptr_t)object);
+    size_t offset = lull_arena_resolve(&self->heap->core.arena, (uintptr_t)object);
     if (offset == LULL_NO_OBJECT)
         return lull_fail(LULL_INVALID, "finalizer object %p is not an object of this heap", object);
     lull_result result =
@@ -31,7 +31,7 @@ lull_result lull_finalizer_add(lull_thread *self, void *object, lull_finalizer f
 
 size_t lull_finalizer_cancel(lull_thread *self, void *object) {
     lull_check_caller(self, __func__);
-    size_t offset = lull_space_resolve(&self->heap->core.space, (uintptr_t)object);
+    size_t offset = lull_arena_resolve(&self->heap->core.arena, (uintptr_t)object);
     if (offset == LULL_NO_OBJECT) return 0;
     return lull_finalizer_table_cancel(&self->heap->finalizer_table, &self->kept_handles, &self->barrier, offset);
 }
@@ -45,7 +45,7 @@ size_t lull_finalizers_run_list(lull_thread *self, struct cds_list_head *records
     cds_list_for_each_entry_safe (record, next, records, link) {
         lull_counter_add(&finalizers->queued_count, -1);
         record->fn(self, record->kept_object ? lull_load(&record->kept_object->word) : NULL, record->data);
-        LULL_DELICATE("finalizer run");
+        LULL_RACE_WINDOW("finalizer run");
         lull_finalizer_record_free(record, &self->kept_handles, &self->barrier);
         lull_counter_add(&finalizers->run_count, 1);
         count++;
