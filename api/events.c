@@ -1,17 +1,17 @@
-// The public calls that read a heap's recorder, or record the program's spans in it.
+// The public calls that read a heap's recorder, listen to it, or record the program's spans in it.
 #include "api/heap.h"
 #include "base/error.h"
 #include "stats/export.h"
 
 void lull_delays(const lull_heap *heap, lull_delay_kind kind, lull_summary *out) {
-    lull_recorder_delays(heap->recorder, kind, out);
+    lull_recorder_delays(heap->reporter.recorder, kind, out);
 }
 
 void lull_time_to_safepoint(const lull_heap *heap, lull_summary *out) {
-    lull_recorder_time_to_safepoint(heap->recorder, out);
+    lull_recorder_time_to_safepoint(heap->reporter.recorder, out);
 }
 
-uint64_t lull_events_dropped(const lull_heap *heap) { return lull_recorder_dropped(heap->recorder); }
+uint64_t lull_events_dropped(const lull_heap *heap) { return lull_recorder_dropped(heap->reporter.recorder); }
 
 lull_result lull_stats_write(const lull_heap *heap, lull_format format, FILE *to) {
     if (!heap) return lull_fail(LULL_INVALID, "lull_stats_write: heap is NULL");
@@ -20,11 +20,39 @@ lull_result lull_stats_write(const lull_heap *heap, lull_format format, FILE *to
     for (lull_delay_kind kind = LULL_DELAY_ANY; kind <= LULL_DELAY_OVERFLOW; kind++)
         lull_delays(heap, kind, &readings.delays[kind]);
     lull_time_to_safepoint(heap, &readings.time_to_safepoint);
-    lull_recorder_slowest_thread(heap->recorder, readings.slowest_thread);
+    lull_recorder_slowest_thread(heap->reporter.recorder, readings.slowest_thread);
     return lull_readings_write(&readings, format, to);
 }
 
 void lull_stats_print(const lull_heap *heap, FILE *to) { lull_stats_write(heap, LULL_FORMAT_TEXT, to); }
+
+lull_result lull_listener_add(lull_heap *heap, lull_listener listener, void *data) {
+    if (!heap || !listener) return lull_fail(LULL_INVALID, "lull_listener_add: %s is NULL", heap ? "listener" : "heap");
+    return lull_listeners_add(&heap->reporter.listeners, listener, data);
+}
+
+lull_result lull_listener_remove(lull_heap *heap, lull_listener listener, void *data) {
+    if (!heap || !listener)
+        return lull_fail(LULL_INVALID, "lull_listener_remove: %s is NULL", heap ? "listener" : "heap");
+    return lull_listeners_remove(&heap->reporter.listeners, listener, data);
+}
+
+static void *flush(void *reporter) {
+    lull_reporter_flush(reporter);
+    return NULL;
+}
+
+lull_result lull_events_flush(lull_heap *heap) {
+    if (!heap) return lull_fail(LULL_INVALID, "lull_events_flush: heap is NULL");
+    if (lull_is_reporter_thread())
+        return lull_fail(LULL_WRONG_STATE, "lull_events_flush: a listener would wait for itself");
+    lull_thread *self = lull_current(heap);
+    if (self && !lull_member_is_native(&self->member))
+        lull_call_native(self, flush, &heap->reporter);
+    else
+        flush(&heap->reporter);
+    return LULL_OK;
+}
 
 lull_span lull_span_begin(lull_thread *self, const char *name) {
     lull_check_caller(self, __func__);

@@ -1,62 +1,92 @@
-// A heap's life cycle, its types, and finding its objects.
+// A heap's life cycle.
 #include "api/heap.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "base/machine.h"
+#include "core/weak/striped_table.h"
 
 #define TEXT(number) #number
 #define VERSION_TEXT(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
 
 const char *lull_version(void) { return VERSION_TEXT(LULL_VERSION_MAJOR, LULL_VERSION_MINOR, LULL_VERSION_PATCH); }
 
-// The parts that cannot fail, so that free_heap may be called at any later point.
-static void init_parts(lull_heap *heap) {
-    const lull_settings *settings = &heap->settings;
-    heap->lock = LULL_MUTEX;
-    heap->created_ns = lull_now_ns();
-    heap->stop_the_world = settings->stop_the_world;
-    heap->stress = settings->stress;
-    heap->core.generational = settings->generational;
-    heap->core.verify = settings->verify;
-    lull_world_init(&heap->world, lull_machine_cores());
-    lull_sweep_init(&heap->sweep, &heap->core);
-    lull_root_ranges_init(&heap->ranges);
-    lull_fibers_init(&heap->fibers);
-    lull_handles_init(&heap->handles);
-    lull_deferred_init(&heap->deferred);
-    lull_finalizer_table_init(&heap->finalizer_table, &heap->core);
-    lull_finalizers_init(&heap->finalizers);
-    lull_finalizers_apply_settings(&heap->finalizers, settings);
-    lull_reporter_init(&heap->reporter);
-    lull_workers_init(&heap->workers, &heap->sweep, (unsigned)settings->workers - 1);
+static int64_t read_stats(void *data, lull_stats *out) {
+    const lull_heap *heap = data;
+    lull_heap_stats(heap, out);
+    return heap->created_ns + out->application_ns;
 }
 
-static lull_result start(lull_heap *heap, const lull_options *options) {
-    lull_result result = lull_core_init(&heap->core, options, heap->settings.heap_limit_bytes);
-    if (result == LULL_OK) result = lull_recorder_create(heap->settings.log, heap->settings.trace, &heap->recorder);
-    if (result != LULL_OK) return result;
-    if (heap->core.verify) heap->core.verifier = lull_verifier_create(&heap->core, !heap->stop_the_world);
-    if (heap->core.verify && !heap->core.verifier) return lull_fail(LULL_NO_MEMORY, "no memory for the verifier");
-    lull_control_init(heap);
-    result = lull_collector_start(heap);
-    return result == LULL_OK ? lull_reporter_open(heap) : result;
+// The parts that cannot fail, so that free_heap may be called at any later point.
+static void init_parts(lull_heap *heap, const lull_settings *settings) {
+    heap->created_ns = lull_now_ns();
+    heap->memory.generational = settings->generational;
+    lull_marking_init(&heap->marking, &heap->memory);
+    lull_sweep_init(&heap->sweep, &heap->memory);
+    lull_finalizer_table_init(&heap->finalizer_table, &heap->memory);
+    lull_world_init(&heap->world, lull_machine_cores());
+    lull_collector_init(&heap->collector);
+    lull_finalizer_thread_init(&heap->finalizer_thread, &heap->mutators);
+    lull_reporter_init(&heap->reporter, read_stats, heap);
+    lull_scavenger_init(&heap->scavenger, &heap->marking, &heap->collector.service);
+    lull_assists_init(&heap->assists, &heap->marking, &heap->sweep);
+    lull_deferred_init(&heap->deferred, &heap->marking.grey);
+    lull_finalizer_queues_init(&heap->finalizer_queues, &heap->finalizer_thread.service);
+    lull_root_set_init(&heap->roots, &heap->world, &heap->finalizer_table.kept);
+}
+
+static lull_result create_core(lull_heap *heap, const lull_options *options, const lull_settings *settings) {
+    lull_result result = lull_memory_init(&heap->memory, options, settings->heap_limit_bytes, settings->verify);
+    if (result == LULL_OK) result = lull_table_types_add(&heap->memory.types);
+    if (result != LULL_OK || !settings->verify) return result;
+    heap->sweep.data = heap->marking.verifier = lull_verifier_create(&heap->marking, !settings->stop_the_world);
+    heap->sweep.freeing = lull_verifier_freed;
+    return heap->marking.verifier ? LULL_OK : lull_fail(LULL_NO_MEMORY, "no memory for the verifier");
+}
+
+static lull_result connect_parts(lull_heap *heap, const lull_settings *settings) {
+    lull_control_parts steered = {.marking = &heap->marking,
+                                  .world = &heap->world,
+                                  .assists = &heap->assists,
+                                  .scavenger = &heap->scavenger,
+                                  .finalizer_queues = &heap->finalizer_queues,
+                                  .collector = &heap->collector.service};
+    heap->control = lull_control_create(&steered, settings);
+    heap->mutators = (lull_mutators){.heap = heap,
+                                     .stress = settings->stress,
+                                     .marking = &heap->marking,
+                                     .world = &heap->world,
+                                     .roots = &heap->roots,
+                                     .control = heap->control,
+                                     .assists = &heap->assists,
+                                     .scavenger = &heap->scavenger,
+                                     .deferred = &heap->deferred,
+                                     .finalizer_table = &heap->finalizer_table,
+                                     .finalizer_queues = &heap->finalizer_queues,
+                                     .recorder = heap->reporter.recorder};
+    return heap->control ? LULL_OK : lull_fail(LULL_NO_MEMORY, "no memory for a heap");
+}
+
+static lull_result start(lull_heap *heap, const lull_options *options, const lull_settings *settings) {
+    lull_result result = create_core(heap, options, settings);
+    if (result == LULL_OK) result = lull_reporter_open(&heap->reporter, settings);
+    if (result == LULL_OK) result = connect_parts(heap, settings);
+    if (result == LULL_OK) result = lull_collector_start(&heap->collector, &heap->mutators, settings);
+    return result == LULL_OK ? lull_reporter_start(&heap->reporter) : result;
 }
 
 static void free_heap(lull_heap *heap) {
-    lull_collector_stop(heap);
-    lull_workers_destroy(&heap->workers);
-    lull_reporter_stop(heap);
-    if (heap->recorder) lull_recorder_destroy(heap->recorder);
-    lull_finalizers_destroy(&heap->finalizers);
+    if (heap->control) lull_control_disable(heap->control); // or the timer could keep the collector busy
+    lull_collector_stop(&heap->collector);
+    lull_reporter_close(&heap->reporter);
+    lull_control_destroy(heap->control);
+    lull_finalizer_queues_destroy(&heap->finalizer_queues);
     lull_finalizer_table_destroy(&heap->finalizer_table);
-    lull_fibers_destroy(&heap->fibers);
-    lull_handles_destroy(&heap->handles);
-    lull_root_ranges_destroy(&heap->ranges);
-    lull_verifier_destroy(heap->core.verifier);
-    lull_core_destroy(&heap->core);
+    lull_root_set_destroy(&heap->roots);
+    lull_verifier_destroy(heap->marking.verifier);
+    lull_marking_destroy(&heap->marking);
+    lull_memory_destroy(&heap->memory);
     free(heap);
 }
 
@@ -64,16 +94,14 @@ lull_result lull_heap_create(const lull_options *options, lull_heap **out) {
     if (!out) return lull_fail(LULL_INVALID, "lull_heap_create: out is NULL");
     const lull_options defaults = {0};
     if (!options) options = &defaults;
+    lull_settings settings;
+    lull_result result = lull_settings_create(&settings, options->settings, secure_getenv("LULL_SETTINGS"));
+    if (result != LULL_OK) return result;
     lull_heap *heap = aligned_alloc(_Alignof(lull_heap), sizeof *heap);
     if (!heap) return lull_fail(LULL_NO_MEMORY, "no memory for a heap");
     memset(heap, 0, sizeof *heap);
-    lull_result result = lull_settings_create(&heap->settings, options->settings, secure_getenv("LULL_SETTINGS"));
-    if (result != LULL_OK) {
-        free(heap);
-        return result;
-    }
-    init_parts(heap);
-    result = start(heap, options);
+    init_parts(heap, &settings);
+    result = start(heap, options, &settings);
     if (result == LULL_OK)
         *out = heap;
     else
@@ -83,33 +111,13 @@ lull_result lull_heap_create(const lull_options *options, lull_heap **out) {
 
 lull_result lull_heap_destroy(lull_heap *heap) {
     if (!heap) return LULL_OK;
-    pthread_mutex_lock(&heap->lock);
-    unsigned attached = heap->program_threads;
+    unsigned attached = lull_control_threads(heap->control);
     if (!attached && lull_current(heap)) attached = 1; // a finalizer
-    if (!attached) {
-        heap->control.disabled++;
-        lull_control_replan(heap);
-    }
-    pthread_mutex_unlock(&heap->lock);
     if (attached)
         return lull_fail(LULL_WRONG_STATE, "cannot destroy a heap with %u thread%s still attached", attached,
                          attached == 1 ? "" : "s");
-    lull_finalizers_close(heap);
+    lull_control_disable(heap->control);
+    lull_finalizer_thread_stop(&heap->finalizer_thread);
     free_heap(heap);
     return LULL_OK;
-}
-
-lull_result lull_type_define(lull_heap *heap, const lull_layout *layout, lull_type *out) {
-    if (!heap || !out) return lull_fail(LULL_INVALID, "lull_type_define: %s is NULL", heap ? "out" : "heap");
-    return lull_types_add(&heap->core.types, layout, out);
-}
-
-void *lull_object_start(const lull_heap *heap, const void *address) {
-    size_t object = lull_arena_resolve(&heap->core.arena, (uintptr_t)address);
-    return object == LULL_NO_OBJECT ? NULL : heap->core.arena.base + object;
-}
-
-size_t lull_object_size(const lull_heap *heap, const void *address) {
-    size_t object = lull_arena_resolve(&heap->core.arena, (uintptr_t)address);
-    return object == LULL_NO_OBJECT ? 0 : lull_block_object_bytes(lull_block_at(&heap->core.arena, object));
 }

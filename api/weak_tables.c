@@ -1,10 +1,10 @@
 // The public calls for weak maps and intern sets. They allocate only while they hold no lock, so an insertion
 // looks, allocates, and looks again.
-#include "api/heap.h"
 #include "base/error.h"
 #include "base/race_window.h"
 #include "core/weak/striped_table.h"
 #include "core/weak/weak.h"
+#include "threads/mutator/mutators.h"
 
 // One call's arguments and results. The first five words are its roots across a safepoint.
 typedef struct {
@@ -50,7 +50,7 @@ static bool seek(lull_thread *self, table_call *call, lull_table_place *place) {
     *place = lull_table_lock(&self->barrier, call->table, call->hash);
     lull_table_place each = *place;
     for (lull_table_entry *entry; (entry = lull_table_entry_at(&each)); lull_table_advance(&each)) {
-        if (entry->hash != call->hash || lull_weak_is_dead(&self->heap->core, entry->weak)) continue;
+        if (entry->hash != call->hash || lull_weak_is_dead(self->barrier.marking, entry->weak)) continue;
         if (is_map(call->table) ? match_in_map(self, call, (lull_ephemeron *)entry->weak)
                                 : match_in_set(self, call, entry->weak)) {
             *place = each;
@@ -121,7 +121,7 @@ static lull_table *checked_table(lull_thread *self, void *table, const char *nam
 
 static table_call map_call(lull_thread *self, lull_weak_map *map, const void *key, void *value, const char *name) {
     lull_table *table = checked_table(self, map, name);
-    const void *object = lull_object_start(self->heap, key);
+    const void *object = lull_object_start(self->mutators->heap, key);
     uint64_t hash = lull_table_mix((uintptr_t)(object ? object : key));
     return (table_call){.table = table, .key = key, .value = value, .hash = hash};
 }
@@ -175,7 +175,7 @@ lull_intern_set *lull_intern_set_new(lull_thread *self, const lull_intern_option
 
 void *lull_intern_set_add(lull_thread *self, lull_intern_set *set, const void *key, void *object) {
     table_call call = set_call(self, set, key, object, __func__);
-    if (lull_object_start(self->heap, object))
+    if (lull_object_start(self->mutators->heap, object))
         find_or_insert(self, &call);
     else
         lull_fail(LULL_INVALID, "intern set member %p is not an object of this heap", object);

@@ -20,10 +20,4 @@ static inline struct timespec lull_timespec(int64_t ns) {
     return (struct timespec){.tv_sec = ns / LULL_SECOND, .tv_nsec = ns % LULL_SECOND};
 }
 
-// For times and sizes alike, which users may set as high as INT64_MAX.
-static inline int64_t lull_add_saturating(int64_t a, int64_t b) {
-    int64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? (b > 0 ? INT64_MAX : INT64_MIN) : sum;
-}
-
 #endif

@@ -14,8 +14,4 @@ __attribute__((format(printf, 1, 2), cold)) void lull_warn(const char *format, .
 // Warns and aborts: for misuse and corruption, after which no result could be trusted.
 __attribute__((format(printf, 1, 2), cold, noreturn)) void lull_fatal(const char *format, ...);
 
-// An invariant cheap enough to check in every build.
-#define LULL_CHECK(condition) \
-    (LULL_RARELY(!(condition)) ? lull_fatal("%s:%d: invariant broken: %s", __FILE__, __LINE__, #condition) : (void)0)
-
 #endif

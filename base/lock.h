@@ -1,64 +1,36 @@
 // Locks and waits. No thread reaches a safepoint while it holds one of Lull's locks, so a managed
-// thread may take any of them.
+// thread may take any of them. api/heap.h gives their order.
 #ifndef LULL_BASE_LOCK_H
 #define LULL_BASE_LOCK_H
 
-#include <linux/futex.h>
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <stdatomic.h>
 
-#include "base/clock.h"
+#include "base/futex.h"
 
 // Keeps a field that is often written off the cache lines of its neighbours.
 #define LULL_OWN_LINE _Alignas(128)
 
+typedef struct {
+    pthread_mutex_t mutex;
+} lull_mutex;
+
 // Adaptive: critical sections are far shorter than a sleep and a wake-up.
-#define LULL_MUTEX ((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP)
+#define LULL_MUTEX ((lull_mutex){PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP})
 
-static inline void lull_cond_init(pthread_cond_t *cond) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(cond, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
+static inline void lull_lock(lull_mutex *lock) { pthread_mutex_lock(&lock->mutex); }
+static inline void lull_unlock(lull_mutex *lock) { pthread_mutex_unlock(&lock->mutex); }
 
-// For waits on a program's thread. One that was cancelled in pthread_cond_wait would exit with the lock.
-static inline void lull_cond_wait_uncancelled(pthread_cond_t *cond, pthread_mutex_t *mutex) {
-    int before;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-    pthread_cond_wait(cond, mutex);
-    pthread_setcancelstate(before, &before);
-}
+// A condition variable that starts zeroed and is no cancellation point. A program's thread that was cancelled in
+// pthread_cond_wait would exit with one of Lull's locks.
+typedef struct {
+    // Relaxed, both: a waiter reads and writes them under the lock, and a waker has held that lock since.
+    _Atomic uint32_t changes, waiters;
+} lull_condition;
 
-static inline void lull_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t deadline_ns) {
-    struct timespec deadline = lull_timespec(deadline_ns);
-    int before;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before); // as above
-    pthread_cond_timedwait(cond, mutex, &deadline);
-    pthread_setcancelstate(before, &before);
-}
-
-// Sleeps while the 32-bit word holds expected. It may return early, and orders nothing.
-static inline void lull_futex_wait(void *word, uint32_t expected, int64_t deadline_ns) {
-    struct timespec deadline = lull_timespec(deadline_ns);
-    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected, deadline_ns == LULL_NEVER ? NULL : &deadline, NULL,
-            FUTEX_BITSET_MATCH_ANY);
-}
-
-static inline void lull_futex_wake_all(void *word) {
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
-}
-
-static inline void lull_spin_hint(void) {
-#if defined __x86_64__
-    __builtin_ia32_pause();
-#elif defined __aarch64__
-    __asm__ volatile("isb");
-#else
-#error "Lull runs on x86-64 and arm64"
-#endif
-}
+// Releases the lock while it waits. It may return early.
+void lull_condition_wait(lull_condition *condition, lull_mutex *lock, int64_t deadline_ns);
+// For a caller that changed the awaited state under the lock, whether or not it still holds it.
+void lull_condition_announce(lull_condition *condition);
 
 #endif

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+#include "base/arithmetic.h"
 
 // A file that is absent, or that says "max", sets no limit.
 static int64_t read_limit(const char *path) {
@@ -26,7 +26,7 @@ static int64_t limit_of_ancestors(const char *root, const char *mount, char *gro
     for (;;) {
         char path[PATH_MAX];
         if (snprintf(path, sizeof path, "%s%s%s/%s", root, mount, group, file) < PATH_MAX)
-            limit = least(limit, read_limit(path));
+            limit = lull_least(limit, read_limit(path));
         char *slash = strrchr(group, '/');
         if (!slash) return limit;
         *slash = '\0';
@@ -51,7 +51,7 @@ int64_t lull_machine_memory_bytes(const char *root) {
     (void)snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
     FILE *memberships = fopen(line, "re");
     if (!memberships) return bytes;
-    while (fgets(line, sizeof line, memberships)) bytes = least(bytes, limit_of_membership(root, line));
+    while (fgets(line, sizeof line, memberships)) bytes = lull_least(bytes, limit_of_membership(root, line));
     (void)fclose(memberships);
     return bytes;
 }

@@ -19,6 +19,4 @@ void lull_pages_populate(void *start, size_t bytes);
 // Gives back the whole pages in the range, which then read as zero. False if the system refused.
 bool lull_pages_release(void *start, size_t bytes);
 
-static inline size_t lull_round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
-
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/pages.h"
 #include "core/memory/size_class.h"

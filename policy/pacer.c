@@ -1,19 +1,20 @@
 #include "policy/pacer.h"
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
 
 // For each thread. It should stay in the last-level cache, and dwarf a cycle's fixed cost.
 #define NURSERY_BYTES (INT64_C(8) << 20)
 // Below this a young cycle frees too little to pay for its stop.
 #define LEAST_NURSERY_BYTES (INT64_C(256) << 10)
+// Each doubles the wait for the next young cycle. After six, one is tried for every 512 MiB at most.
 enum { MOST_BACKOFFS = 6 };
-
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
+// A full cycle's length varies by about this much, so assists leave it that margin, and its start leaves twice that.
+#define LENGTH_MARGIN 0.25
 
 void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
     double rate = (double)(cycle->allocated_bytes - pacer->flip_allocated_bytes) /
-                  (double)most(cycle->start_ns - pacer->flip_ns, 1);
+                  (double)lull_most(cycle->start_ns - pacer->flip_ns, 1);
     pacer->bytes_per_ns = rate > pacer->bytes_per_ns ? rate : (rate + pacer->bytes_per_ns) / 2;
     pacer->flip_allocated_bytes = cycle->allocated_bytes;
     pacer->flip_ns = cycle->start_ns;
@@ -24,7 +25,8 @@ void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
         pacer->full_ns = cycle->end_ns - cycle->start_ns;
     } else if (promoted_bytes > 2 * cycle->swept_bytes) {
         pacer->backoffs += pacer->backoffs < MOST_BACKOFFS;
-        pacer->young_after_bytes = cycle->allocated_bytes + (least(promoted_bytes, NURSERY_BYTES) << pacer->backoffs);
+        pacer->young_after_bytes =
+            cycle->allocated_bytes + (lull_least(promoted_bytes, NURSERY_BYTES) << pacer->backoffs);
     } else {
         pacer->backoffs = 0;
     }
@@ -33,10 +35,10 @@ void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
 static double bytes_during_full(const lull_pacer *pacer) { return pacer->bytes_per_ns * (double)pacer->full_ns; }
 
 int64_t lull_pacer_unassisted_bytes(const lull_pacer *pacer, bool full, int64_t room_bytes) {
-    double expected = bytes_during_full(pacer);
-    int64_t latest = room_bytes - room_bytes / 8;
+    double expected = bytes_during_full(pacer), allowed = expected * (1 + LENGTH_MARGIN);
+    int64_t latest = room_bytes - room_bytes / 8; // the last eighth is for the assists to catch up in
     if (!full || expected >= (double)latest) return room_bytes / 2;
-    return expected * 1.25 < (double)latest ? most((int64_t)(expected * 1.25), room_bytes / 2) : latest;
+    return allowed < (double)latest ? lull_most((int64_t)allowed, room_bytes / 2) : latest;
 }
 
 // Leaves what the program will allocate during the cycle, with a margin.
@@ -45,32 +47,35 @@ static int64_t full_start(const lull_pacer *pacer, const lull_pacer_input *input
     // This close to the limit, early cycles would run back to back and gain nothing.
     if (!input->pacing || room <= 0 || (ceiling_bytes < input->target_bytes && room < input->limit_bytes / 16))
         return input->trigger_bytes;
-    double runway = bytes_during_full(pacer) * 1.5;
-    int64_t runway_bytes = runway < (double)room / 2 ? most((int64_t)runway, room / 16) : room / 2;
-    return least(input->trigger_bytes, ceiling_bytes - runway_bytes);
+    double runway = bytes_during_full(pacer) * (1 + 2 * LENGTH_MARGIN);
+    // At least a sixteenth of the room, for a burst, and at most half, or cycles would run back to back.
+    int64_t runway_bytes = runway < (double)room / 2 ? lull_most((int64_t)runway, room / 16) : room / 2;
+    return lull_least(input->trigger_bytes, ceiling_bytes - runway_bytes);
 }
 
 // Half of what is free is left for the allocation that goes on during the young cycle. 0 if old objects
 // have taken so much of the room that a full cycle is due instead.
 static int64_t nursery_bytes(const lull_pacer *pacer, const lull_pacer_input *input, const lull_plan *plan) {
-    int64_t top = least(input->trigger_bytes, plan->ceiling_bytes);
+    int64_t top = lull_least(input->trigger_bytes, plan->ceiling_bytes);
     int64_t old_bytes = lull_add_saturating(pacer->old_bytes, input->external_bytes);
-    if (!input->generational || old_bytes >= least(top, plan->full_at_heap_bytes)) return 0;
-    int64_t wanted = NURSERY_BYTES * most(input->threads, 1), nursery = least((top - old_bytes) / 2, wanted);
-    int64_t worthwhile = least((top - least(input->live_bytes, top)) / 8, wanted / 4);
-    return nursery < most(worthwhile, LEAST_NURSERY_BYTES) ? 0 : nursery;
+    if (!input->generational || old_bytes >= lull_least(top, plan->full_at_heap_bytes)) return 0;
+    int64_t wanted = NURSERY_BYTES * lull_most(input->threads, 1), nursery = lull_least((top - old_bytes) / 2, wanted);
+    // With less than an eighth of the room that the last full cycle left, another full one frees more for its cost.
+    int64_t worthwhile = lull_least((top - lull_least(input->live_bytes, top)) / 8, wanted / 4);
+    return nursery < lull_most(worthwhile, LEAST_NURSERY_BYTES) ? 0 : nursery;
 }
 
 lull_plan lull_pacer_plan(const lull_pacer *pacer, const lull_pacer_input *input) {
     // The limit counts whole blocks and not external bytes.
     int64_t limit_bytes = lull_add_saturating(input->limit_bytes - input->limit_bytes / 16, input->external_bytes);
-    lull_plan plan = {.ceiling_bytes = least(input->target_bytes, limit_bytes), .young_at_allocated_bytes = INT64_MAX};
+    lull_plan plan = {.ceiling_bytes = lull_least(input->target_bytes, limit_bytes),
+                      .young_at_allocated_bytes = INT64_MAX};
     plan.full_at_heap_bytes = full_start(pacer, input, plan.ceiling_bytes);
     int64_t nursery = nursery_bytes(pacer, input, &plan), due_bytes = pacer->flip_allocated_bytes + nursery;
     if (!nursery) return plan;
-    plan.young_at_allocated_bytes = most(due_bytes, pacer->young_after_bytes);
+    plan.young_at_allocated_bytes = lull_most(due_bytes, pacer->young_after_bytes);
     // While young cycles keep the heap down, young garbage is no reason to start a full one early.
     if (due_bytes >= pacer->young_after_bytes && input->pacing)
-        plan.full_at_heap_bytes = least(input->trigger_bytes, plan.ceiling_bytes);
+        plan.full_at_heap_bytes = lull_least(input->trigger_bytes, plan.ceiling_bytes);
     return plan;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
 
 static int64_t truncate_saturating(double bytes) { return bytes < 0x1p63 ? (int64_t)bytes : INT64_MAX; }

@@ -125,20 +125,20 @@ void lull_member_join(lull_member *self, lull_world *world, uint32_t *state, con
     self->system_id = gettid();
     lull_member_note_core(self);
     (void)snprintf(self->name, sizeof self->name, "%s", name);
-    pthread_mutex_lock(&world->lock);
+    lull_lock(&world->lock);
     *state = world->stopping ? LULL_NATIVE | LULL_STOP : LULL_NATIVE;
     cds_list_add_tail(&self->link, &world->members);
     world->member_count++;
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
 }
 
 void lull_member_leave(lull_member *self) {
     lull_world *world = self->world;
-    pthread_mutex_lock(&world->lock); // requests are posted under it
+    lull_lock(&world->lock); // requests are posted under it
     uint32_t state = state_of(self);
     cds_list_del(&self->link);
     world->member_count--;
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
     LULL_RACE_WINDOW("left the registry");
     if (state & LULL_DUTY) do_duty(self);
     if (state & LULL_STOP) arrive(self);

@@ -1,11 +1,16 @@
-// Names the threads that keep the coordinator waiting.
+// Says which threads keep the coordinator waiting.
 #ifndef LULL_SAFEPOINT_WATCHDOG_H
 #define LULL_SAFEPOINT_WATCHDOG_H
 
-#include "safepoint/world.h"
+#include "base/counter.h"
 
-// When to bark for a wait that began at since_ns; LULL_NEVER if the watchdog is off.
-int64_t lull_watchdog_deadline(const lull_world *world, int64_t since_ns);
-void lull_watchdog_report(lull_world *world, int64_t waited_ns);
+typedef struct {
+    _Atomic int64_t patience_ns; // 0: off; relaxed: stands alone
+} lull_watchdog;
+
+// When to report a wait that began at since_ns; LULL_NEVER if the watchdog is off.
+int64_t lull_watchdog_deadline(const lull_watchdog *watchdog, int64_t since_ns);
+// request is "stop" or "handshake".
+void lull_watchdog_report(const char *thread, int system_id, const char *request, int64_t waited_ns);
 
 #endif

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "base/check.h"
 #include "base/race_window.h"
-#include "safepoint/watchdog.h"
 
 void lull_world_init(lull_world *world, unsigned cores) {
     *world = (lull_world){.lock = LULL_MUTEX, .cores = cores};
@@ -12,7 +12,16 @@ void lull_world_init(lull_world *world, unsigned cores) {
 }
 
 void lull_world_count_down(lull_world *world, _Atomic uint32_t *count) {
-    if (atomic_fetch_sub(count, 1) == 1 && atomic_load(&world->coordinator_sleeps)) lull_futex_wake_all(count);
+    uint32_t before = atomic_fetch_sub(count, 1);
+    LULL_CHECK(before);
+    if (before == 1 && atomic_load(&world->coordinator_sleeps)) lull_futex_wake_all(count);
+}
+
+static void report_if_late(lull_member *member, void *waited_ns) {
+    uint32_t state = __atomic_load_n(member->state, __ATOMIC_RELAXED); // relaxed: only reported
+    if (!(state & LULL_NATIVE) && state & (LULL_STOP | LULL_DUTY))
+        lull_watchdog_report(member->name, member->system_id, state & LULL_STOP ? "stop" : "handshake",
+                             *(int64_t *)waited_ns);
 }
 
 static void await_zero(lull_world *world, _Atomic uint32_t *count) {
@@ -23,11 +32,11 @@ static void await_zero(lull_world *world, _Atomic uint32_t *count) {
         while (atomic_load(count) && lull_now_ns() < start_ns + LULL_SPIN_NS) lull_spin_hint();
 
     atomic_store(&world->coordinator_sleeps, true);
-    int64_t report_ns = lull_watchdog_deadline(world, start_ns);
+    int64_t report_ns = lull_watchdog_deadline(&world->watchdog, start_ns);
     for (uint32_t left; (left = atomic_load(count));) {
         if (lull_now_ns() >= report_ns) {
-            lull_watchdog_report(world, lull_now_ns() - start_ns);
-            report_ns = lull_watchdog_deadline(world, lull_now_ns());
+            lull_world_each(world, report_if_late, &(int64_t){lull_now_ns() - start_ns});
+            report_ns = lull_watchdog_deadline(&world->watchdog, lull_now_ns());
         }
         lull_futex_wait(count, left, report_ns);
     }
@@ -48,7 +57,8 @@ static uint32_t post(lull_world *world, uint32_t request) {
 }
 
 static void resume(lull_world *world, bool with_duty) {
-    pthread_mutex_lock(&world->lock);
+    lull_lock(&world->lock);
+    LULL_CHECK(world->stopping && !atomic_load(&world->absent));
     world->stopping = false;
     if (with_duty) atomic_store(&world->duties, world->member_count);
     lull_member *member;
@@ -58,7 +68,7 @@ static void resume(lull_world *world, bool with_duty) {
         __atomic_fetch_xor(member->state, with_duty ? LULL_STOP | LULL_DUTY : LULL_STOP, __ATOMIC_RELEASE);
         LULL_RACE_WINDOW("member resumed");
     }
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
     world->stop.end_ns = lull_now_ns();
     atomic_fetch_add(&world->resumes, 1);
     if (atomic_load(&world->sleepers)) lull_futex_wake_all(&world->resumes);
@@ -80,13 +90,14 @@ static void request_stop(lull_world *world) {
     world->stop = (lull_stop_times){.request_ns = lull_now_ns()};
     atomic_store(&world->stop_open, 1);
 
-    pthread_mutex_lock(&world->lock);
+    lull_lock(&world->lock);
+    LULL_CHECK(!world->stopping && !atomic_load(&world->duties));
     world->stopping = true;
     uint32_t members = world->member_count;
     atomic_store(&world->absent, members);
     uint32_t native = post(world, LULL_STOP);
     atomic_store_explicit(&world->running, members - native, memory_order_relaxed);
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
 
     if ((native || !members) && lull_world_arrive(world, native, "")) atomic_store(&world->stop_open, 0);
     await_zero(world, &world->stop_open);
@@ -104,21 +115,21 @@ static bool claim(lull_member *member) {
 
 // One pass is enough: a member that it finds managed does its own duty before it turns native.
 static void finish_duties(lull_world *world) {
-    pthread_mutex_lock(&world->lock);
+    lull_lock(&world->lock);
     lull_member *member;
     cds_list_for_each_entry (member, &world->members, link) {
         if (!claim(member)) continue;
-        pthread_mutex_unlock(&world->lock); // a claimed member cannot leave the list
+        lull_unlock(&world->lock); // a claimed member cannot leave the list
         LULL_RACE_WINDOW("member claimed");
         world->duty(member);
-        pthread_mutex_lock(&world->lock);
+        lull_lock(&world->lock);
         // Release: pairs with turn_managed, for what the duty changed.
         uint32_t done = LULL_DUTY | LULL_CLAIMED | LULL_WAITING;
         if (__atomic_fetch_and(member->state, ~done, __ATOMIC_RELEASE) & LULL_WAITING)
             lull_futex_wake_all(member->state);
         atomic_fetch_sub(&world->duties, 1);
     }
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
     await_zero(world, &world->duties);
 }
 
@@ -139,22 +150,23 @@ void lull_world_resume(lull_world *world) { resume(world, false); }
 
 void lull_world_handshake(lull_world *world, lull_duty *duty) {
     world->duty = duty;
-    pthread_mutex_lock(&world->lock);
+    lull_lock(&world->lock);
+    LULL_CHECK(!atomic_load(&world->duties));
     atomic_store(&world->duties, world->member_count);
     atomic_store_explicit(&world->running, world->member_count - post(world, LULL_DUTY), memory_order_relaxed);
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
     finish_duties(world);
 }
 
 void lull_world_notify(lull_world *world) {
-    pthread_mutex_lock(&world->lock);
+    lull_lock(&world->lock);
     post(world, LULL_NOTICE);
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
 }
 
 unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores) {
     unsigned idle = world->cores;
-    pthread_mutex_lock(&world->lock);
+    lull_lock(&world->lock);
     lull_member *member;
     cds_list_for_each_entry (member, &world->members, link) {
         // Relaxed: an estimate.
@@ -162,13 +174,13 @@ unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores) {
         if (!--idle) break;
         CPU_CLR(atomic_load_explicit(&member->core, memory_order_relaxed), cores);
     }
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
     return idle;
 }
 
 void lull_world_each(lull_world *world, void (*visit)(lull_member *, void *), void *data) {
-    pthread_mutex_lock(&world->lock);
+    lull_lock(&world->lock);
     lull_member *member;
     cds_list_for_each_entry (member, &world->members, link) visit(member, data);
-    pthread_mutex_unlock(&world->lock);
+    lull_unlock(&world->lock);
 }

@@ -14,6 +14,7 @@
 #include <urcu/list.h>
 
 #include "base/lock.h"
+#include "safepoint/watchdog.h"
 
 // The state word. It is 0 for a managed thread of which nothing is asked, so it is also the poll word.
 enum {
@@ -47,12 +48,12 @@ typedef struct {
 } lull_stop_times;
 
 struct lull_world {
-    pthread_mutex_t lock;
+    lull_mutex lock;
     struct cds_list_head members; // guard: lock
     uint32_t member_count;        // guard: lock
     bool stopping;                // guard: lock
     unsigned cores;
-    _Atomic int64_t watchdog_ns; // relaxed: stands alone
+    lull_watchdog watchdog;
 
     // Written by the coordinator before it posts a request, and read by whoever sees that request.
     void (*action)(void *data);
@@ -94,8 +95,5 @@ unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores);
 // For member.c: the parts of a request that a member carries out.
 bool lull_world_arrive(lull_world *world, uint32_t count, const char *name); // true for the last
 void lull_world_count_down(lull_world *world, _Atomic uint32_t *count);
-
-// How long a waiter spins before it sleeps: about the cost of a sleep and a wake-up.
-#define LULL_SPIN_NS (30 * LULL_US)
 
 #endif

@@ -1,6 +1,7 @@
 // One table names every setting, with its kind and range. Text and setters are checked against it alike.
 #include "settings/settings.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/machine.h"
 #include "settings/pairs.h"
@@ -11,7 +12,6 @@
 #include <string.h>
 
 #define MIB (INT64_C(1) << 20)
-#define MILLISECOND INT64_C(1000000)
 
 // Keeps a process on a large machine from starting a thread for every core unless it asks to.
 enum { DEFAULT_MAX_WORKERS = 16 };
@@ -72,11 +72,11 @@ static void set_defaults(lull_settings *out) {
         .heap_limit_bytes = lull_machine_memory_bytes("") / 10 * 9,
         .target_heap_utilization = 0.5,
         .heap_trigger_coefficient = 0.9,
-        .regular_interval_ns = 10000 * MILLISECOND,
-        .watchdog_ns = 5000 * MILLISECOND,
+        .regular_interval_ns = 10000 * LULL_MS,
+        .watchdog_ns = 5000 * LULL_MS,
         .finalizer_batch_size = 100,
-        .finalizer_max_time_in_task_ns = 5 * MILLISECOND,
-        .finalizer_min_time_between_tasks_ns = 10 * MILLISECOND,
+        .finalizer_max_time_in_task_ns = 5 * LULL_MS,
+        .finalizer_min_time_between_tasks_ns = 10 * LULL_MS,
         .generational = true,
         .workers = cores < DEFAULT_MAX_WORKERS ? cores : DEFAULT_MAX_WORKERS,
     };

@@ -1,11 +1,10 @@
 #include "stats/queue.h"
 
-#include <semaphore.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
+#include "base/check.h"
 
-// A dozing reader is woken once per batch: early enough that spans have three more batches of room.
+// A reader that is between deliveries is woken once per batch: early enough that spans have three more batches of room.
 enum { BATCH_RECORDS = LULL_QUEUE_RECORDS / 8 };
 
 struct lull_queue {
@@ -15,23 +14,20 @@ struct lull_queue {
     _Atomic bool sleeping;
     _Atomic uint64_t dropped; // relaxed: only a count
     _Alignas(64) _Atomic uint64_t popped;
-    sem_t wakeups;
+    lull_service *reader; // fixed
     lull_record records[LULL_QUEUE_RECORDS];
 };
 
-lull_queue *lull_queue_create(void) {
+lull_queue *lull_queue_create(lull_service *reader) {
     // Populated, so that no writer meets a page fault.
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
     lull_queue *queue = mmap(NULL, sizeof *queue, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (queue == MAP_FAILED) return NULL;
-    sem_init(&queue->wakeups, 0, 0);
+    queue->reader = reader;
     return queue;
 }
 
-void lull_queue_destroy(lull_queue *queue) {
-    sem_destroy(&queue->wakeups);
-    munmap(queue, sizeof *queue);
-}
+void lull_queue_destroy(lull_queue *queue) { munmap(queue, sizeof *queue); }
 
 // A flood of spans must not crowd out delays, nor delays the cycles that explain them.
 static int64_t share_of(lull_event_kind kind) {
@@ -49,6 +45,8 @@ lull_record *lull_queue_claim(lull_queue *queue, lull_event_kind kind) {
         }
     } while (!atomic_compare_exchange_weak(&queue->claimed, &position, position + 1));
     lull_record *record = &queue->records[position % LULL_QUEUE_RECORDS];
+    // The reader has finished with the last record in this place, so there is nobody to wait for.
+    LULL_ASSERT_RULE("QUEUE-NEVER-WAITS", position - lull_queue_popped(queue) < LULL_QUEUE_RECORDS);
     record->position = position;
     record->kind = kind;
     return record;
@@ -57,8 +55,9 @@ lull_record *lull_queue_claim(lull_queue *queue, lull_event_kind kind) {
 void lull_queue_publish(lull_queue *queue, lull_record *record) {
     uint64_t count = record->position + 1;
     atomic_store_explicit(&record->published, count, memory_order_release); // pairs with lull_queue_peek
-    if (count % BATCH_RECORDS == 0 || (atomic_load(&queue->sleeping) && atomic_exchange(&queue->sleeping, false)))
-        lull_queue_wake(queue);
+    bool due =
+        count % BATCH_RECORDS == 0 || (atomic_load(&queue->sleeping) && atomic_exchange(&queue->sleeping, false));
+    if (due && queue->reader) lull_service_wake(queue->reader);
 }
 
 uint64_t lull_queue_claimed(const lull_queue *queue) { return atomic_load(&queue->claimed); }
@@ -66,8 +65,6 @@ uint64_t lull_queue_claimed(const lull_queue *queue) { return atomic_load(&queue
 uint64_t lull_queue_dropped(const lull_queue *queue) {
     return atomic_load_explicit(&queue->dropped, memory_order_relaxed);
 }
-
-void lull_queue_wake(lull_queue *queue) { sem_post(&queue->wakeups); }
 
 const lull_record *lull_queue_peek(lull_queue *queue) {
     uint64_t position = lull_queue_popped(queue);
@@ -85,13 +82,7 @@ uint64_t lull_queue_popped(const lull_queue *queue) {
     return atomic_load_explicit(&queue->popped, memory_order_acquire); // pairs with lull_queue_pop
 }
 
-void lull_queue_doze(lull_queue *queue, int64_t ns) {
-    struct timespec deadline = lull_timespec(lull_now_ns() + ns);
-    sem_clockwait(&queue->wakeups, CLOCK_MONOTONIC, &deadline);
-}
-
-void lull_queue_sleep(lull_queue *queue) {
+bool lull_queue_wake_at_next(lull_queue *queue) {
     atomic_store(&queue->sleeping, true);
-    if (lull_queue_claimed(queue) == lull_queue_popped(queue)) sem_wait(&queue->wakeups);
-    atomic_store(&queue->sleeping, false);
+    return lull_queue_claimed(queue) == lull_queue_popped(queue);
 }

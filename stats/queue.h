@@ -11,6 +11,8 @@
 #include <lull/events.h>
 #include <stdatomic.h>
 
+#include "base/service.h"
+
 enum {
     LULL_QUEUE_RECORDS = 16384, // 4 MiB: room for the pauses of 4,096 threads above the spans' share
     LULL_RECORD_NAME_BYTES = 128,
@@ -41,7 +43,8 @@ typedef struct {
     };
 } lull_record;
 
-lull_queue *lull_queue_create(void); // NULL, with errno, when refused
+// NULL, with errno, when refused. reader, which may be NULL, is woken when a batch has built up.
+lull_queue *lull_queue_create(lull_service *reader);
 void lull_queue_destroy(lull_queue *queue);
 
 // For any thread. claim gives NULL, and counts a drop, when events of that kind have used up their share.
@@ -49,15 +52,12 @@ lull_record *lull_queue_claim(lull_queue *queue, lull_event_kind kind);
 void lull_queue_publish(lull_queue *queue, lull_record *record);
 uint64_t lull_queue_claimed(const lull_queue *queue);
 uint64_t lull_queue_dropped(const lull_queue *queue);
-void lull_queue_wake(lull_queue *queue); // ends the reader's current or next wait
 
 // For the one reader. peek gives NULL when the next record is not published.
 const lull_record *lull_queue_peek(lull_queue *queue);
 void lull_queue_pop(lull_queue *queue);
 uint64_t lull_queue_popped(const lull_queue *queue);
-// Waits that long, or until woken or a batch has built up. Writers make no system call to end it sooner.
-void lull_queue_doze(lull_queue *queue, int64_t ns);
-// Waits until woken or a record is claimed. The first writer pays for the system call.
-void lull_queue_sleep(lull_queue *queue);
+// True if the queue is empty. Then the next writer wakes the reader, and pays for the system call.
+bool lull_queue_wake_at_next(lull_queue *queue);
 
 #endif

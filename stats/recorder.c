@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/check.h"
 #include "base/error.h"
 #include "stats/histogram.h"
 #include "stats/log_writer.h"
@@ -17,6 +18,7 @@ struct lull_recorder {
     lull_queue *_Atomic heard; // the queue while anybody listens, else NULL
     lull_log_writer *log;      // the pointers are fixed; the writers belong to the delivering thread
     lull_trace_writer *trace;
+    lull_service *reader;
     _Atomic uint64_t tracks_opened; // relaxed: only a source of numbers
     // Two copies and a count of changes, whose low bit says which is current. A reader that the writer
     // overtakes reads again, and nobody waits. Sequentially consistent: they change only at a new record.
@@ -50,7 +52,7 @@ lull_result lull_recorder_listen(lull_recorder *recorder, bool wanted) {
     wanted = wanted || recorder->log || recorder->trace;
     lull_queue *queue = lull_recorder_queue(recorder);
     if (wanted && !queue) {
-        queue = lull_queue_create();
+        queue = lull_queue_create(recorder->reader);
         if (!queue) return lull_fail(LULL_NO_MEMORY, "cannot map the event queue: %s", strerror(errno));
         atomic_store_explicit(&recorder->queue, queue, memory_order_release);
     }
@@ -58,12 +60,13 @@ lull_result lull_recorder_listen(lull_recorder *recorder, bool wanted) {
     return LULL_OK;
 }
 
-lull_result lull_recorder_create(const char *log, const char *trace, lull_recorder **out) {
+lull_result lull_recorder_create(const char *log, const char *trace, lull_service *reader, lull_recorder **out) {
     if (log[0] && strcmp(log, trace) == 0)
         return lull_fail(LULL_INVALID, "log and trace are both \"%s\"; give each a file of its own", log);
     lull_recorder *recorder = aligned_alloc(_Alignof(lull_recorder), sizeof *recorder);
     if (!recorder) return lull_fail(LULL_NO_MEMORY, "no memory for the histograms");
     memset(recorder, 0, sizeof *recorder); // which pages it in, so that a bucket's first sample meets no fault
+    recorder->reader = reader;
     lull_result result = log[0] ? lull_log_writer_open(log, &recorder->log) : LULL_OK;
     if (result == LULL_OK && trace[0]) result = lull_trace_writer_open(trace, &recorder->trace);
     if (result == LULL_OK) result = lull_recorder_listen(recorder, false);

@@ -10,8 +10,8 @@ typedef struct lull_recorder lull_recorder;
 // One thread's events. One thread at a time records on it.
 typedef struct lull_track lull_track;
 
-// log and trace are the settings of those names; empty means none.
-lull_result lull_recorder_create(const char *log, const char *trace, lull_recorder **out);
+// log and trace are the settings of those names; empty means none. reader delivers the events, or is NULL.
+lull_result lull_recorder_create(const char *log, const char *trace, lull_service *reader, lull_recorder **out);
 void lull_recorder_destroy(lull_recorder *recorder);
 
 // NULL when out of memory. name is copied.

@@ -9,8 +9,8 @@ static int by_bytes_then_id(const void *a, const void *b) {
 }
 
 lull_census *lull_reach_census(lull_reach *reach) {
-    const lull_core *core = reach->core;
-    uint32_t type_count = lull_types_count(&core->types);
+    const lull_memory *memory = reach->memory;
+    uint32_t type_count = lull_types_count(&memory->types);
     lull_census *census = calloc(1, sizeof *census + type_count * sizeof(lull_census_entry));
     if (!census) {
         reach->failed = true;
@@ -18,7 +18,7 @@ lull_census *lull_reach_census(lull_reach *reach) {
     }
     lull_census_entry *types = (lull_census_entry *)(census + 1);
     for (size_t object; (object = lull_reach_next(reach)) != LULL_NO_OBJECT;) {
-        const lull_block *block = lull_block_at(&core->arena, object);
+        const lull_block *block = lull_block_at(&memory->arena, object);
         types[block->type->id].objects++;
         types[block->type->id].bytes += (int64_t)lull_block_object_bytes(block);
     }
@@ -26,7 +26,7 @@ lull_census *lull_reach_census(lull_reach *reach) {
         lull_census_entry entry = types[type.id];
         if (!entry.objects) continue;
         entry.type = type;
-        entry.name = lull_types_find(&core->types, type)->name;
+        entry.name = lull_types_find(&memory->types, type)->name;
         types[census->count++] = entry;
         census->objects += entry.objects;
         census->bytes += entry.bytes;

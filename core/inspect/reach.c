@@ -4,7 +4,7 @@
 
 #include "base/pages.h"
 
-static size_t seen_bytes(const lull_core *core) { return core->arena.bytes / LULL_GRANULE_BYTES / 8; }
+static size_t seen_bytes(const lull_memory *memory) { return memory->arena.bytes / LULL_GRANULE_BYTES / 8; }
 
 static uint64_t *seen_word(const lull_reach *reach, size_t object) {
     return &reach->seen[object / LULL_GRANULE_BYTES / 64];
@@ -14,8 +14,8 @@ static uint64_t seen_bit(size_t object) { return UINT64_C(1) << object / LULL_GR
 
 static bool is_seen(const lull_reach *reach, size_t object) { return *seen_word(reach, object) & seen_bit(object); }
 
-void lull_reach_begin(lull_reach *reach, const lull_core *core, bool keeps_paths) {
-    *reach = (lull_reach){.core = core, .keeps_paths = keeps_paths, .seen = lull_pages_map(seen_bytes(core), 1)};
+void lull_reach_begin(lull_reach *reach, const lull_memory *memory, bool keeps_paths) {
+    *reach = (lull_reach){.memory = memory, .keeps_paths = keeps_paths, .seen = lull_pages_map(seen_bytes(memory), 1)};
     reach->failed = !reach->seen;
     lull_waiting_keys_reset(&reach->waiting);
 }
@@ -32,7 +32,7 @@ static bool make_room(lull_reach *reach) {
 }
 
 static void follow(lull_reach *reach, lull_finding from, const lull_slot *slot) {
-    size_t object = lull_arena_resolve(&reach->core->arena, lull_slot_read(slot));
+    size_t object = lull_arena_resolve(&reach->memory->arena, lull_slot_read(slot));
     if (reach->failed || object == LULL_NO_OBJECT || is_seen(reach, object) || !make_room(reach)) return;
     *seen_word(reach, object) |= seen_bit(object);
     from.object = object;
@@ -45,12 +45,12 @@ static void visit(lull_tracer *tracer, const lull_slot *slots, size_t count) {
     for (size_t i = 0; i < count; i++) follow(source->reach, source->from, &slots[i]);
 }
 
-lull_reach_source lull_reach_roots(lull_reach *reach, lull_root_kind root, const char *thread) {
-    return (lull_reach_source){{visit}, reach, {.root = root, .thread = thread}};
+lull_reach_source lull_reach_roots(lull_reach *reach, lull_root_origin origin) {
+    return (lull_reach_source){{visit}, reach, {.root = origin.kind, .thread = origin.owner}};
 }
 
 static void follow_value(lull_reach *reach, const lull_ephemeron *ephemeron) {
-    follow(reach, (lull_finding){.holder = lull_offset_of(reach->core, ephemeron)}, &ephemeron->value);
+    follow(reach, (lull_finding){.holder = lull_offset_of(reach->memory, ephemeron)}, &ephemeron->value);
 }
 
 // The value waits for the key, so that a value which holds its own key explains neither.
@@ -64,7 +64,7 @@ static void scan_ephemeron(lull_reach *reach, lull_ephemeron *ephemeron) {
 }
 
 static void scan(lull_reach *reach, size_t object) {
-    const lull_arena *arena = &reach->core->arena;
+    const lull_arena *arena = &reach->memory->arena;
     const lull_block *block = lull_block_at(arena, object);
     lull_reach_source source = {{visit}, reach, {.holder = object}};
     if (block->type->id == LULL_EPHEMERON_TYPE)
@@ -99,5 +99,5 @@ static void unlink_waiting(lull_waiting_keys *table) {
 void lull_reach_end(lull_reach *reach) {
     unlink_waiting(&reach->waiting);
     free(reach->findings);
-    if (reach->seen) lull_pages_unmap(reach->seen, seen_bytes(reach->core));
+    if (reach->seen) lull_pages_unmap(reach->seen, seen_bytes(reach->memory));
 }

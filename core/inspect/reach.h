@@ -6,7 +6,9 @@
 
 #include <lull/inspect.h>
 
-#include "core/marking/marking.h"
+#include "core/marking/roots.h"
+#include "core/marking/waiting_keys.h"
+#include "core/memory/memory.h"
 
 // How an object was first found.
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
 } lull_finding;
 
 typedef struct {
-    const lull_core *core;
+    const lull_memory *memory;
     // With paths the walk is breadth first, and keeps every finding after its holder's. Without, the
     // findings are a stack, which stays small.
     bool keeps_paths;
@@ -39,8 +41,8 @@ typedef struct {
 } lull_reach_source;
 
 // reach must not move afterwards. Once it has failed, the walk finds nothing more.
-void lull_reach_begin(lull_reach *reach, const lull_core *core, bool keeps_paths);
-lull_reach_source lull_reach_roots(lull_reach *reach, lull_root_kind root, const char *thread);
+void lull_reach_begin(lull_reach *reach, const lull_memory *memory, bool keeps_paths);
+lull_reach_source lull_reach_roots(lull_reach *reach, lull_root_origin origin);
 // The next object, each once, or LULL_NO_OBJECT. More roots may be shown after that.
 size_t lull_reach_next(lull_reach *reach);
 void lull_reach_end(lull_reach *reach);

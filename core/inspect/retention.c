@@ -23,14 +23,14 @@ static const lull_finding *step_before(const lull_reach *reach, const lull_findi
     return found->root ? NULL : finding_of(reach, found->holder, (size_t)(found - reach->findings));
 }
 
-static lull_path_step step_of(const lull_core *core, const lull_finding *found) {
-    const lull_arena *arena = &core->arena;
+static lull_path_step step_of(const lull_memory *memory, const lull_finding *found) {
+    const lull_arena *arena = &memory->arena;
     const lull_block *block = lull_block_at(arena, found->object);
     lull_path_step step = {arena->base + found->object, block->type->name, lull_block_object_bytes(block), -1, NULL};
     if (found->root) return step;
 
     const lull_block *holder = lull_block_at(arena, found->holder);
-    size_t offset = lull_offset_of(core, found->slot) - found->holder;
+    size_t offset = lull_offset_of(memory, found->slot) - found->holder;
     if (holder->type->id == LULL_EPHEMERON_TYPE) {
         size_t key = lull_weak_referent(&((const lull_ephemeron *)(arena->base + found->holder))->key);
         if (key != LULL_NO_OBJECT) step.key = arena->base + key;
@@ -57,7 +57,7 @@ lull_path *lull_reach_path(lull_reach *reach, size_t object) {
     // A stack is read through copies, and a finalizer's slot is the library's own.
     if (first && path->root != LULL_ROOT_STACK && path->root != LULL_ROOT_FINALIZER) path->root_slot = first->slot;
     for (const lull_finding *each = last; each; each = step_before(reach, each))
-        steps[--length] = step_of(reach->core, each);
+        steps[--length] = step_of(reach->memory, each);
     return path;
 }
 

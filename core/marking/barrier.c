@@ -8,37 +8,38 @@
 // The filter for when every store matters.
 static const uint8_t pass_all[LULL_FILTER_BYTES] = {[0 ... LULL_FILTER_BYTES - 1] = 1};
 
-void lull_barrier_init(lull_barrier *barrier, lull_core *core, lull_thread_head *head) {
-    barrier->core = barrier->snapshot.core = core;
+void lull_barrier_init(lull_barrier *barrier, lull_marking *marking, lull_thread_head *head) {
+    lull_memory *memory = marking->memory;
+    barrier->marking = marking;
+    barrier->memory = memory;
+    lull_snapshot_init(&barrier->snapshot, marking);
     barrier->head = head;
-    head->side_bias = (uintptr_t)core->arena.side - (uintptr_t)core->arena.base / LULL_GRANULE_BYTES;
+    head->side_bias = (uintptr_t)memory->arena.side - (uintptr_t)memory->arena.base / LULL_GRANULE_BYTES;
 }
 
 void lull_barrier_refresh(lull_barrier *barrier) {
-    const lull_core *core = barrier->core;
+    const lull_memory *memory = barrier->memory;
     lull_thread_head *head = barrier->head;
-    barrier->marking = lull_grey_takes_logs(&core->grey);
-    head->newborn_tag = core->verify ? 0 : core->colours.newborn; // the verifier sees every store
-    head->filter = barrier->marking || core->verify ? pass_all : lull_newborn_filter(core);
+    bool verified = barrier->marking->verifier;
+    barrier->logging = lull_grey_takes_logs(&barrier->marking->grey);
+    head->newborn_tag = verified ? 0 : memory->colours.newborn; // the verifier sees every store
+    head->filter = barrier->logging || verified ? pass_all : lull_newborn_filter(memory);
 }
 
 void lull_barrier_flip(lull_barrier *barrier) {
-    const lull_core *core = barrier->core;
+    const lull_memory *memory = barrier->memory;
     barrier->snapshot.count = 0; // logged after the last marking had ended
-    for (size_t i = 0; !core->full && i < barrier->remembered_count; i++) {
-        uintptr_t entry = barrier->remembered[i];
-        lull_snapshot_add(&barrier->snapshot,
-                          entry % 2 ? (uintptr_t)core->arena.base + entry / 2 : lull_slot_read((const void *)entry));
-    }
+    for (size_t i = 0; !memory->full && i < barrier->remembered_count; i++)
+        lull_snapshot_add(&barrier->snapshot, lull_remembered_word(&memory->arena, barrier->remembered[i]));
     barrier->remembered_count = 0;
     memset(barrier->recent, 0, sizeof barrier->recent);
     lull_barrier_refresh(barrier);
 }
 
 static void flush_remembered(lull_barrier *barrier) {
-    lull_core *core = barrier->core;
-    lull_remset_add(&core->remset, &core->chunks, barrier->remembered, barrier->remembered_count,
-                    REMSET_BASE_BYTES + lull_ledger_heap_bytes(&core->ledger) / 8);
+    lull_marking *marking = barrier->marking;
+    lull_remset_add(&marking->remset, &marking->chunks, barrier->remembered, barrier->remembered_count,
+                    REMSET_BASE_BYTES + lull_ledger_heap_bytes(&barrier->memory->ledger) / 8);
     barrier->remembered_count = 0;
 }
 

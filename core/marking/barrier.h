@@ -9,12 +9,13 @@
 
 #include "core/marking/snapshot_log.h"
 
-enum { LULL_RECENT_ENTRIES = 256 };
+enum { LULL_RECENT_ENTRIES = 256 }; // 2 KiB, which each flip clears
 
 typedef struct {
-    lull_core *core;
+    lull_marking *marking;
+    lull_memory *memory;
     lull_thread_head *head;
-    bool marking; // set at the flip; cleared once this thread notices that marking has ended
+    bool logging; // set at the flip; cleared once this thread notices that marking has ended
     size_t remembered_count;
     uintptr_t recent[LULL_RECENT_ENTRIES]; // entries remembered since the flip, by hash, to drop repeats
     uintptr_t remembered[LULL_CHUNK_ENTRIES];
@@ -22,7 +23,7 @@ typedef struct {
 } lull_barrier;
 
 // barrier starts zeroed. Its thread must refresh it once it is managed.
-void lull_barrier_init(lull_barrier *barrier, lull_core *core, lull_thread_head *head);
+void lull_barrier_init(lull_barrier *barrier, lull_marking *marking, lull_thread_head *head);
 
 // Adopts the heap's current colours and stage.
 void lull_barrier_refresh(lull_barrier *barrier);
@@ -36,8 +37,8 @@ void lull_barrier_hand_over(lull_barrier *barrier);
 void lull_barrier_remember(lull_barrier *barrier, uintptr_t entry);
 
 static inline void lull_barrier_overwrote(lull_barrier *barrier, uintptr_t old) {
-    if (!barrier->marking) return;
-    if (lull_grey_takes_logs(&barrier->core->grey))
+    if (!barrier->logging) return;
+    if (lull_grey_takes_logs(&barrier->marking->grey))
         lull_snapshot_add(&barrier->snapshot, old);
     else
         lull_barrier_refresh(barrier);
@@ -45,21 +46,21 @@ static inline void lull_barrier_overwrote(lull_barrier *barrier, uintptr_t old) 
 
 // slot is NULL if it may be gone by the next cycle; then the value itself is remembered.
 static inline void lull_barrier_stored(lull_barrier *barrier, const void *slot, uintptr_t value) {
-    const lull_core *core = barrier->core;
-    if (!core->generational) return;
-    size_t object = lull_arena_resolve(&core->arena, value);
-    if (lull_is_newborn(core, object))
+    const lull_memory *memory = barrier->memory;
+    if (!memory->generational) return;
+    size_t object = lull_arena_resolve(&memory->arena, value);
+    if (lull_is_newborn(memory, object))
         lull_barrier_remember(barrier, slot ? (uintptr_t)slot : lull_remembered_object(object));
 }
 
 // Both halves, for a slot of holder that goes from old to value. A NULL holder is some thread's roots.
 static inline void lull_barrier_record(lull_barrier *barrier, const void *holder, const void *slot, uintptr_t old,
                                        uintptr_t value) {
-    const lull_core *core = barrier->core;
-    size_t object = lull_offset_of(core, holder);
-    if (holder && lull_is_newborn(core, object)) return;
+    const lull_memory *memory = barrier->memory;
+    size_t object = lull_offset_of(memory, holder);
+    if (holder && lull_is_newborn(memory, object)) return;
     lull_barrier_overwrote(barrier, old);
-    lull_barrier_stored(barrier, holder && !lull_block_at(&core->arena, object)->has_callback ? slot : NULL, value);
+    lull_barrier_stored(barrier, holder && !lull_block_at(&memory->arena, object)->has_callback ? slot : NULL, value);
 }
 
 // A store to a slot that lasts as long as the heap, such as a handle's.

@@ -2,14 +2,16 @@
 
 #include <string.h>
 
+#include "base/check.h"
 #include "base/pages.h"
 
+// Large enough that mapping one is rare, and small enough that one chunk in use pins little.
 enum { SLAB_BYTES = 256 << 10, SLAB_CHUNKS = SLAB_BYTES / LULL_CHUNK_BYTES - 1 };
 
 // Aligned to its size, so that a chunk leads to it. Only the first slab may have uncut chunks.
 typedef struct lull_chunk_slab {
     struct lull_chunk_slab *next;
-    unsigned cut, in_use;
+    unsigned cut, found_free; // the second: by the running trim
     _Alignas(LULL_CHUNK_BYTES) lull_chunk chunks[SLAB_CHUNKS];
 } slab;
 
@@ -44,41 +46,47 @@ static lull_chunk *cut_chunk(lull_chunks *chunks) {
 }
 
 lull_chunk *lull_chunk_new(lull_chunks *chunks, lull_chunk_content content, const uintptr_t *entries, size_t count) {
-    pthread_mutex_lock(&chunks->lock);
-    lull_chunk *chunk = chunks->free;
-    if (chunk)
-        chunks->free = chunk->next;
-    else
-        chunk = cut_chunk(chunks);
-    if (chunk) slab_of(chunk)->in_use++;
-    pthread_mutex_unlock(&chunks->lock);
+    lull_lock(&chunks->lock);
+    lull_chunk *chunk = lull_chunk_of(__cds_lfs_pop(lull_chunk_stack(&chunks->free)));
+    if (!chunk) chunk = cut_chunk(chunks);
+    lull_unlock(&chunks->lock);
     if (!chunk) return NULL;
+    uint32_t left_over = atomic_load_explicit(&chunk->count, memory_order_acquire);
+    LULL_CHECK(!left_over);
     chunk->content = content;
-    chunk->count = (uint32_t)count;
+    atomic_store_explicit(&chunk->count, (uint32_t)count, memory_order_relaxed);
     memcpy(chunk->entries, entries, count * sizeof *entries);
     return chunk;
 }
 
 void lull_chunk_free(lull_chunks *chunks, lull_chunk *chunk) {
-    pthread_mutex_lock(&chunks->lock);
-    chunk->next = chunks->free;
-    chunks->free = chunk;
-    slab_of(chunk)->in_use--;
-    pthread_mutex_unlock(&chunks->lock);
+    atomic_store_explicit(&chunk->count, 0, memory_order_release);
+    cds_lfs_push(lull_chunk_stack(&chunks->free), &chunk->stacked);
+}
+
+static bool is_wholly_free(const slab *each) { return each->found_free == each->cut; }
+
+// Leaves on the free stack only the chunks of slabs that are in use.
+static void withdraw_unused(lull_chunks *chunks) {
+    struct cds_lfs_head *all = __cds_lfs_pop_all(lull_chunk_stack(&chunks->free));
+    struct cds_lfs_node *first = all ? &all->node : NULL;
+    for (struct cds_lfs_node *node = first; node; node = node->next)
+        slab_of(lull_chunk_of(node))->found_free +=
+            !atomic_load_explicit(&lull_chunk_of(node)->count, memory_order_acquire);
+    for (struct cds_lfs_node *node = first, *next; node; node = next) {
+        next = node->next;
+        if (!is_wholly_free(slab_of(lull_chunk_of(node)))) cds_lfs_push(lull_chunk_stack(&chunks->free), node);
+    }
 }
 
 void lull_chunks_trim(lull_chunks *chunks) {
     slab *unused = NULL;
-    pthread_mutex_lock(&chunks->lock);
-    for (lull_chunk **link = &chunks->free; *link;) {
-        if (slab_of(*link)->in_use)
-            link = &(*link)->next;
-        else
-            *link = (*link)->next;
-    }
+    lull_lock(&chunks->lock);
+    withdraw_unused(chunks);
     for (slab **link = &chunks->slabs; *link;) {
         slab *each = *link;
-        if (each->in_use) {
+        if (!is_wholly_free(each)) {
+            each->found_free = 0;
             link = &each->next;
             continue;
         }
@@ -87,6 +95,6 @@ void lull_chunks_trim(lull_chunks *chunks) {
         unused = each;
         atomic_fetch_sub_explicit(&chunks->slab_count, 1, memory_order_relaxed);
     }
-    pthread_mutex_unlock(&chunks->lock);
+    lull_unlock(&chunks->lock);
     unmap_slabs(unused);
 }

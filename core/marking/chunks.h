@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <urcu/wfstack.h>
+#include <urcu/lfstack.h>
 
 #include "base/lock.h"
 
@@ -20,20 +20,32 @@ typedef enum {
 
 // Guard: whoever holds it, or the list that it is in.
 typedef struct lull_chunk {
-    struct cds_wfs_node logged;
-    struct lull_chunk *next;
-    uint32_t count;
+    struct cds_lfs_node stacked; // while it is free, or in the remembered set
+    struct lull_chunk *next;     // while it is grey
+    // Zeroed with release as it is freed, and read with acquire as it is taken again. That orders its two users in
+    // C11's terms, which liburcu's own barriers do not.
+    _Atomic uint32_t count;
     lull_chunk_content content;
     uintptr_t entries[LULL_CHUNK_ENTRIES];
 } lull_chunk;
 
 typedef struct {
-    pthread_mutex_t lock;
-    lull_chunk *free;              // guard: lock
+    struct __cds_lfs_stack free; // any thread pushes; a pop needs the lock
+    lull_mutex lock;
     struct lull_chunk_slab *slabs; // guard: lock
     _Atomic size_t slab_count;     // written under the lock; a relaxed read is an estimate
-    _Atomic size_t most_slabs;     // relaxed: a cap on slab_count
+    _Atomic size_t most_slabs;     // relaxed: a cap on slab_count, which only tests lower, to run out of chunks
 } lull_chunks;
+
+static inline size_t lull_chunk_count(const lull_chunk *chunk) {
+    return atomic_load_explicit(&chunk->count, memory_order_relaxed);
+}
+
+static inline lull_chunk *lull_chunk_of(struct cds_lfs_node *link) { return (lull_chunk *)link; } // NULL for NULL
+
+static inline cds_lfs_stack_ptr_t lull_chunk_stack(struct __cds_lfs_stack *stack) {
+    return (cds_lfs_stack_ptr_t){._s = stack};
+}
 
 void lull_chunks_init(lull_chunks *chunks);
 void lull_chunks_destroy(lull_chunks *chunks);

@@ -1,16 +1,23 @@
 #include "core/marking/grey.h"
 
+#include "base/check.h"
+#include "base/counter.h"
 #include "base/race_window.h"
 
-void lull_grey_init(lull_grey *grey) {
-    *grey = (lull_grey){.stage = LULL_STAGE_IDLE, .lock = LULL_MUTEX};
-    lull_cond_init(&grey->changed);
+void lull_grey_init(lull_grey *grey) { *grey = (lull_grey){.stage = LULL_STAGE_IDLE, .lock = LULL_MUTEX}; }
+
+static bool is_quiet(const lull_grey *grey) {
+    return !lull_grey_has_active_marker(grey) && !lull_grey_chunk_count(grey) && !lull_flag(&grey->has_unscanned) &&
+           !atomic_load_explicit(&grey->undecided, memory_order_relaxed);
 }
 
-void lull_grey_set_stage(lull_grey *grey, lull_stage stage) {
-    pthread_mutex_lock(&grey->lock);
-    atomic_store_explicit(&grey->stage, stage, memory_order_release);
-    pthread_mutex_unlock(&grey->lock);
+void lull_grey_move(lull_grey *grey, lull_stage from, lull_stage to) {
+    lull_lock(&grey->lock);
+    LULL_CHECK(lull_grey_stage(grey) == from && to == (from + 1) % (LULL_STAGE_IDLE + 1));
+    LULL_CHECK_RULE("GREY-END", to != LULL_STAGE_ENDING && to != LULL_STAGE_DECIDED);
+    LULL_CHECK(from == LULL_STAGE_ROOTS ? !lull_grey_has_active_marker(grey) : is_quiet(grey));
+    atomic_store_explicit(&grey->stage, to, memory_order_release);
+    lull_unlock(&grey->lock);
 }
 
 // Returns the stage that it found.
@@ -28,13 +35,14 @@ bool lull_grey_admits_revival(lull_grey *grey) {
 }
 
 bool lull_grey_open_for_log(lull_grey *grey) {
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
     if (lull_grey_admits_revival(grey)) return true;
-    pthread_mutex_unlock(&grey->lock);
+    lull_unlock(&grey->lock);
     return false;
 }
 
 void lull_grey_add(lull_grey *grey, lull_chunk *chunk) {
+    LULL_ASSERT(lull_grey_stage(grey) != LULL_STAGE_IDLE && lull_chunk_count(chunk));
     lull_chunk **list = chunk->content == LULL_CHUNK_CALLBACKS ? &grey->callbacks : &grey->shared;
     chunk->next = *list;
     *list = chunk;
@@ -45,12 +53,12 @@ static bool assists_can_go_on(const lull_grey *grey) { return grey->shared || lu
 
 void lull_grey_close(lull_grey *grey) {
     bool wake = grey->sleepers || (grey->resting && !assists_can_go_on(grey));
-    pthread_mutex_unlock(&grey->lock);
-    if (wake) pthread_cond_broadcast(&grey->changed);
+    lull_unlock(&grey->lock);
+    if (wake) lull_condition_announce(&grey->changed);
 }
 
 void lull_grey_publish(lull_grey *grey, lull_chunk *chunk) {
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
     lull_grey_add(grey, chunk);
     lull_grey_close(grey);
 }
@@ -62,7 +70,7 @@ static void activate(lull_grey *grey, bool *active) {
 
 lull_chunk *lull_grey_take(lull_grey *grey, bool may_call_back, bool *active) {
     if (!lull_grey_chunk_count(grey)) return NULL;
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
     lull_chunk **list = may_call_back && grey->callbacks ? &grey->callbacks : &grey->shared;
     lull_chunk *chunk = grey->exclusive || lull_grey_stage(grey) == LULL_STAGE_ROOTS ? NULL : *list;
     if (chunk) {
@@ -70,19 +78,19 @@ lull_chunk *lull_grey_take(lull_grey *grey, bool may_call_back, bool *active) {
         atomic_store_explicit(&grey->chunk_count, lull_grey_chunk_count(grey) - 1, memory_order_relaxed);
         activate(grey, active);
     }
-    pthread_mutex_unlock(&grey->lock);
+    lull_unlock(&grey->lock);
     LULL_RACE_WINDOW("chunk taken");
     return chunk;
 }
 
 bool lull_grey_enter(lull_grey *grey, bool alone, bool *active) {
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
     bool entered = !alone || !lull_grey_has_active_marker(grey);
     if (entered) {
         grey->exclusive = alone;
         activate(grey, active);
     }
-    pthread_mutex_unlock(&grey->lock);
+    lull_unlock(&grey->lock);
     return entered;
 }
 
@@ -90,7 +98,8 @@ void lull_grey_leave(lull_grey *grey, bool *active) {
     if (!*active) return;
     *active = false;
     LULL_RACE_WINDOW("marker leaving");
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
+    LULL_CHECK(lull_grey_has_active_marker(grey));
     atomic_fetch_sub_explicit(&grey->active, 1, memory_order_relaxed);
     grey->exclusive = false;
     lull_grey_close(grey);
@@ -98,47 +107,47 @@ void lull_grey_leave(lull_grey *grey, bool *active) {
 
 static void sleep_until_changed(lull_grey *grey) {
     grey->sleepers++;
-    lull_cond_wait_uncancelled(&grey->changed, &grey->lock);
+    lull_condition_wait(&grey->changed, &grey->lock, LULL_NEVER);
     grey->sleepers--;
 }
 
 bool lull_grey_await_work(lull_grey *grey) {
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
     while (lull_grey_has_active_marker(grey) && !lull_grey_chunk_count(grey)) sleep_until_changed(grey);
     bool has_work = lull_grey_chunk_count(grey);
-    pthread_mutex_unlock(&grey->lock);
+    lull_unlock(&grey->lock);
     return has_work;
 }
 
 void lull_grey_rest(lull_grey *grey, int64_t deadline_ns) {
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
     grey->resting = true;
-    if (assists_can_go_on(grey)) lull_cond_wait_until(&grey->changed, &grey->lock, deadline_ns);
+    if (assists_can_go_on(grey)) lull_condition_wait(&grey->changed, &grey->lock, deadline_ns);
     grey->resting = false;
-    pthread_mutex_unlock(&grey->lock);
+    lull_unlock(&grey->lock);
 }
 
 void lull_grey_await_quiet(lull_grey *grey) {
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
     while (lull_grey_has_active_marker(grey)) sleep_until_changed(grey);
-    pthread_mutex_unlock(&grey->lock);
+    lull_unlock(&grey->lock);
 }
 
 bool lull_grey_begin_ending(lull_grey *grey) {
-    pthread_mutex_lock(&grey->lock);
-    bool quiet = !lull_grey_has_active_marker(grey) && !lull_grey_chunk_count(grey) &&
-                 !atomic_load_explicit(&grey->has_unscanned, memory_order_relaxed) &&
-                 !atomic_load_explicit(&grey->undecided, memory_order_relaxed);
+    lull_lock(&grey->lock);
+    LULL_CHECK(lull_grey_stage(grey) == LULL_STAGE_MARKING);
+    bool quiet = is_quiet(grey);
     if (quiet) atomic_store_explicit(&grey->stage, LULL_STAGE_ENDING, memory_order_release);
-    pthread_mutex_unlock(&grey->lock);
+    lull_unlock(&grey->lock);
     LULL_RACE_WINDOW("ending begun");
     return quiet;
 }
 
 bool lull_grey_finish_ending(lull_grey *grey) {
     LULL_RACE_WINDOW("ending");
-    pthread_mutex_lock(&grey->lock);
+    lull_lock(&grey->lock);
     bool ended = leave_ending(grey, LULL_STAGE_DECIDED) == LULL_STAGE_ENDING;
-    pthread_mutex_unlock(&grey->lock);
+    LULL_CHECK_RULE("GREY-END", !ended || is_quiet(grey));
+    lull_unlock(&grey->lock);
     return ended;
 }

@@ -1,6 +1,6 @@
 // The marking work that threads share, and the decision that marking has ended.
 //
-// Only markers mark, and only between lull_grey_take and lull_grey_leave. Mutators merely log, so a
+// Only markers mark, and only between lull_grey_take and lull_grey_leave. The barrier merely logs, so a
 // stray integer logged after the end cannot bring a dead object back.
 //
 // GREY-END: an attempt to end begins when no marker is active and no work is left. Every thread's log is
@@ -26,8 +26,8 @@ typedef struct {
     // lock, but for lull_grey_admits_revival.
     LULL_OWN_LINE _Atomic lull_stage stage;
 
-    LULL_OWN_LINE pthread_mutex_t lock;
-    pthread_cond_t changed;               // work arrived, or the last marker left
+    LULL_OWN_LINE lull_mutex lock;
+    lull_condition changed;               // work arrived, or the last marker left
     lull_chunk *shared, *callbacks;       // guard: lock
     unsigned sleepers;                    // guard: lock
     bool resting;                         // the collector is in lull_grey_rest; guard: lock
@@ -40,7 +40,8 @@ typedef struct {
 } lull_grey;
 
 void lull_grey_init(lull_grey *grey);
-void lull_grey_set_stage(lull_grey *grey, lull_stage stage);
+// To the next stage, in the order above. Only an attempt to end leads from marking to decided.
+void lull_grey_move(lull_grey *grey, lull_stage from, lull_stage to);
 
 static inline lull_stage lull_grey_stage(const lull_grey *grey) {
     return atomic_load_explicit(&grey->stage, memory_order_acquire);

@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-enum { SEGMENT_HANDLES = 510, BATCH_HANDLES = 64 };
+enum {
+    SEGMENT_HANDLES = 510, // a page, with the link and malloc's word
+    BATCH_HANDLES = 64,    // moved at once between a thread and the table, which makes the lock's cost vanish
+};
 
 typedef struct lull_handle_segment {
     struct lull_handle_segment *next;
@@ -33,7 +36,7 @@ static void add_segment(lull_handles *handles, lull_ledger *ledger) {
     if (!lull_ledger_charge_record(ledger, sizeof(segment))) return;
     segment *fresh = malloc(sizeof *fresh);
     if (!fresh) {
-        lull_ledger_refund(ledger, sizeof(segment));
+        lull_ledger_refund_record(ledger, sizeof(segment));
         return;
     }
     for (size_t i = SEGMENT_HANDLES; i--;) push(&handles->free, &fresh->handles[i]);
@@ -44,10 +47,10 @@ static void add_segment(lull_handles *handles, lull_ledger *ledger) {
 lull_handle *lull_handles_take(lull_handle_cache *cache, lull_barrier *barrier, uintptr_t word) {
     if (!cache->count) {
         lull_handles *handles = cache->table;
-        pthread_mutex_lock(&handles->lock);
-        if (!handles->free) add_segment(handles, &barrier->core->ledger);
+        lull_lock(&handles->lock);
+        if (!handles->free) add_segment(handles, &barrier->memory->ledger);
         for (; handles->free && cache->count < BATCH_HANDLES; cache->count++) push(&cache->free, pop(&handles->free));
-        pthread_mutex_unlock(&handles->lock);
+        lull_unlock(&handles->lock);
         if (!cache->count) return NULL;
     }
     cache->count--;
@@ -58,9 +61,9 @@ lull_handle *lull_handles_take(lull_handle_cache *cache, lull_barrier *barrier, 
 
 static void shrink_cache(lull_handle_cache *cache, unsigned keep) {
     if (cache->count <= keep) return;
-    pthread_mutex_lock(&cache->table->lock);
+    lull_lock(&cache->table->lock);
     for (; cache->count > keep; cache->count--) push(&cache->table->free, pop(&cache->free));
-    pthread_mutex_unlock(&cache->table->lock);
+    lull_unlock(&cache->table->lock);
 }
 
 void lull_handles_put(lull_handle_cache *cache, lull_barrier *barrier, lull_handle *handle) {
@@ -72,8 +75,8 @@ void lull_handles_put(lull_handle_cache *cache, lull_barrier *barrier, lull_hand
 void lull_handle_cache_empty(lull_handle_cache *cache) { shrink_cache(cache, 0); }
 
 void lull_handles_visit(lull_handles *handles, lull_tracer *tracer) {
-    pthread_mutex_lock(&handles->lock);
+    lull_lock(&handles->lock);
     segment *each = handles->segments;
-    pthread_mutex_unlock(&handles->lock);
+    lull_unlock(&handles->lock);
     for (; each; each = each->next) tracer->visit(tracer, &each->handles[0].word, SEGMENT_HANDLES);
 }

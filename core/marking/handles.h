@@ -13,7 +13,7 @@ struct lull_handle {
 };
 
 typedef struct {
-    pthread_mutex_t lock;
+    lull_mutex lock;
     lull_handle *free;                    // guard: lock
     struct lull_handle_segment *segments; // guard: lock; a segment's link is fixed
 } lull_handles;

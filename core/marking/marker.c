@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "base/race_window.h"
+#include "core/marking/ephemerons.h"
 
 enum {
-    NEAR_OBJECTS = 64,
-    SLICE_WORDS = 128,
+    NEAR_OBJECTS = 64,   // waiting in one block; more than that are a wide shape, which the ring serves better
+    SLICE_WORDS = 128,   // of a long array at a time: an eighth of a stride, so that no slice overruns one
     STRIDE_WORDS = 1024, // of work between looks at the clock and the pool: a few microseconds
 };
 
@@ -16,14 +17,13 @@ enum {
 enum { SLICE = 1, KEY = 2, LEVEL_SHIFT = 56 };
 #define OFFSET_BITS ((UINT64_C(1) << LEVEL_SHIFT) - sizeof(lull_slot))
 
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
-
 static void publish(lull_marker *marker, lull_chunk_content content, const uintptr_t *entries, size_t count) {
-    lull_core *core = marker->core;
-    lull_chunk *chunk = lull_chunk_new(&core->chunks, content, entries, count);
-    if (chunk) lull_grey_publish(&core->grey, chunk);
+    lull_marking *marking = marker->marking;
+    const lull_memory *memory = marker->memory;
+    lull_chunk *chunk = lull_chunk_new(&marking->chunks, content, entries, count);
+    if (chunk) lull_grey_publish(&marking->grey, chunk);
     for (size_t i = 0; !chunk && i < count; i++)
-        lull_core_leave_unscanned(core, lull_arena_resolve_interior(&core->arena, entries[i] & OFFSET_BITS));
+        lull_leave_unscanned(marking, lull_arena_resolve_interior(&memory->arena, entries[i] & OFFSET_BITS));
 }
 
 // The oldest entries, which are likely to lead to the most work.
@@ -34,7 +34,7 @@ static void drop_bottom(lull_marker *marker, size_t count) {
 
 static void spill(lull_marker *marker, size_t count) {
     for (size_t done = 0; done < count; done += LULL_CHUNK_ENTRIES)
-        publish(marker, LULL_CHUNK_GREY, marker->stack + done, least(count - done, LULL_CHUNK_ENTRIES));
+        publish(marker, LULL_CHUNK_GREY, marker->stack + done, lull_least(count - done, LULL_CHUNK_ENTRIES));
     drop_bottom(marker, count);
 }
 
@@ -47,12 +47,19 @@ static void push(lull_marker *marker, uintptr_t entry) {
     marker->stack[marker->depth++] = entry;
 }
 
+// Whether an object starts at this side byte that is condemned and is no awaited key. That flag is the sign bit, so
+// one comparison tests for both.
+static inline bool is_plainly_condemned(uint8_t side, uint8_t condemned) {
+    _Static_assert(LULL_SIDE_AWAITED == 0x80, "the flag is the sign bit");
+    return (int8_t)(side & (condemned | LULL_SIDE_AWAITED)) > 0;
+}
+
 // For an edge that is not at an object's start, or is at an awaited key. Returns the new top.
-__attribute__((noinline)) static uintptr_t *mark_unusual(const lull_core *core, size_t offset, uintptr_t *top) {
-    size_t object = lull_arena_resolve_interior(&core->arena, offset);
-    uint8_t side = lull_object_side(&core->arena, object);
-    if (!(side & core->colours.condemned)) return top;
-    lull_side_set(lull_side_at(&core->arena, object), (side & LULL_SIDE_LEAF) | core->colours.old);
+__attribute__((noinline)) static uintptr_t *mark_unusual(const lull_memory *memory, size_t offset, uintptr_t *top) {
+    size_t object = lull_arena_resolve_interior(&memory->arena, offset);
+    uint8_t side = lull_object_side(&memory->arena, object);
+    if (!(side & memory->colours.condemned)) return top;
+    lull_side_set(lull_side_at(&memory->arena, object), (side & LULL_SIDE_LEAF) | memory->colours.old);
     if (side & LULL_SIDE_AWAITED)
         *top++ = object | KEY;
     else if (!(side & LULL_SIDE_LEAF))
@@ -63,11 +70,12 @@ __attribute__((noinline)) static uintptr_t *mark_unusual(const lull_core *core, 
 // Whether an edge is condemned cannot be predicted, so they are first sifted with no branch.
 static void mark_edges(lull_marker *marker) {
     size_t count = marker->edge_count, suspects = 0;
+    LULL_ASSERT_RULE("GREY-END", marker->active);
     make_room(marker, count);
-    const lull_core *core = marker->core;
+    const lull_memory *memory = marker->memory;
     uintptr_t *edges = marker->edges, *top = marker->stack + marker->depth;
-    uint8_t *sides = core->arena.side, condemned = core->colours.condemned, old = core->colours.old;
-    uint8_t settled = old | core->colours.newborn;
+    uint8_t *sides = memory->arena.side, condemned = memory->colours.condemned, old = memory->colours.old;
+    uint8_t settled = old | memory->colours.newborn;
     for (size_t i = 0; i < count; i++) {
         size_t edge = edges[suspects] = edges[i];
         suspects += !(lull_side_get(&sides[edge / LULL_GRANULE_BYTES]) & settled);
@@ -76,8 +84,8 @@ static void mark_edges(lull_marker *marker) {
     for (size_t i = 0; i < suspects; i++) {
         size_t granule = edges[i] / LULL_GRANULE_BYTES;
         uint8_t side = lull_side_get(&sides[granule]);
-        if (LULL_RARELY((int8_t)(side & (condemned | LULL_SIDE_AWAITED)) <= 0)) {
-            top = mark_unusual(core, edges[i], top);
+        if (LULL_RARELY(!is_plainly_condemned(side, condemned))) {
+            top = mark_unusual(memory, edges[i], top);
             continue;
         }
         lull_side_set(&sides[granule], (side & LULL_SIDE_LEAF) | old);
@@ -95,13 +103,13 @@ typedef struct {
     const uint8_t *sides;
 } word_decoder;
 
-static inline word_decoder decoder_of(const lull_core *core) {
-    const lull_arena *arena = &core->arena;
+static inline word_decoder decoder_of(const lull_memory *memory) {
+    const lull_arena *arena = &memory->arena;
     return (word_decoder){(uintptr_t)arena->base,
                           arena->tag_mask,
                           arena->tag,
                           arena->address_mask,
-                          lull_block_offset(core->flip_frontier),
+                          lull_block_offset(memory->flip_frontier),
                           arena->side};
 }
 
@@ -116,12 +124,12 @@ static inline uintptr_t *gather(const word_decoder *decoder, uintptr_t *edge, ui
 }
 
 void lull_marker_add_slots(lull_marker *marker, const lull_slot *slots, size_t count) {
-    word_decoder decoder = decoder_of(marker->core);
+    word_decoder decoder = decoder_of(marker->memory);
     marker->work += count;
     while (count) {
         if (marker->edge_count == LULL_MARKER_EDGES) mark_edges(marker);
         uintptr_t *edge = marker->edges + marker->edge_count;
-        size_t now = least(count, LULL_MARKER_EDGES - marker->edge_count);
+        size_t now = lull_least(count, LULL_MARKER_EDGES - marker->edge_count);
         for (size_t i = 0; i < now; i++) edge = gather(&decoder, edge, lull_slot_read(slots++));
         marker->edge_count = (size_t)(edge - marker->edges);
         count -= now;
@@ -132,8 +140,8 @@ static void visit_slots(lull_tracer *tracer, const lull_slot *slots, size_t coun
     lull_marker_add_slots((lull_marker *)tracer, slots, count);
 }
 
-static const lull_slot *slots_at(const lull_core *core, size_t offset) {
-    return (const lull_slot *)(core->arena.base + offset);
+static const lull_slot *slots_at(const lull_memory *memory, size_t offset) {
+    return (const lull_slot *)(memory->arena.base + offset);
 }
 
 // Scans the first slice, and pushes the rest in doubling pieces that other markers can share.
@@ -143,35 +151,14 @@ static void scan_slices(lull_marker *marker, size_t offset, size_t words) {
         if (skipped < words)
             push(marker, (offset + skipped * sizeof(lull_slot)) | SLICE | (uintptr_t)level << LEVEL_SHIFT);
     }
-    lull_marker_add_slots(marker, slots_at(marker->core, offset), least(words, SLICE_WORDS));
+    lull_marker_add_slots(marker, slots_at(marker->memory, offset), lull_least(words, SLICE_WORDS));
 }
 
 static void scan_slice_entry(lull_marker *marker, uintptr_t entry) {
-    const lull_arena *arena = &marker->core->arena;
+    const lull_arena *arena = &marker->memory->arena;
     size_t offset = entry & OFFSET_BITS, object = lull_arena_resolve_interior(arena, offset);
     size_t words_left = (object + lull_block_object_bytes(lull_block_at(arena, object)) - offset) / sizeof(lull_slot);
-    scan_slices(marker, offset, least(words_left, (size_t)SLICE_WORDS << (entry >> LEVEL_SHIFT)));
-}
-
-static void scan_ephemeron(lull_marker *marker, lull_ephemeron *ephemeron) {
-    size_t key = lull_weak_referent(&ephemeron->key);
-    if (key == LULL_CLEARED) return;
-    if (!lull_is_condemned(marker->core, key)) {
-        lull_marker_add_slots(marker, &ephemeron->value, 1);
-        return;
-    }
-    lull_ephemeron *unlisted = NULL; // two markers may scan it, and only one may list it
-    if (!atomic_compare_exchange_strong_explicit(&ephemeron->link, &unlisted, ephemeron, memory_order_relaxed,
-                                                 memory_order_relaxed))
-        return;
-    lull_ephemeron_set_next(ephemeron,
-                            atomic_exchange_explicit(&marker->core->grey.undecided, ephemeron, memory_order_relaxed));
-}
-
-static void wake_ephemerons(lull_marker *marker, size_t key) {
-    lull_ephemeron *each = lull_waiting_keys_bucket(&marker->core->waiting_keys, key);
-    for (; each; each = lull_ephemeron_next(each))
-        if (lull_weak_referent(&each->key) == key) lull_marker_add_slots(marker, &each->value, 1);
+    scan_slices(marker, offset, lull_least(words_left, (size_t)SLICE_WORDS << (entry >> LEVEL_SHIFT)));
 }
 
 static void publish_callbacks(lull_marker *marker) {
@@ -186,12 +173,12 @@ __attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_
         return;
     }
     size_t object = entry & OFFSET_BITS;
-    if (entry & KEY) wake_ephemerons(marker, object);
-    const lull_block *block = lull_block_at(&marker->core->arena, object);
+    if (entry & KEY) lull_ephemerons_wake(marker->marking, object, &marker->tracer);
+    const lull_block *block = lull_block_at(&marker->memory->arena, object);
     const lull_layout *layout = &block->type->layout;
-    const lull_slot *slots = slots_at(marker->core, object);
+    const lull_slot *slots = slots_at(marker->memory, object);
     if (block->type->id == LULL_EPHEMERON_TYPE) {
-        scan_ephemeron(marker, (lull_ephemeron *)(marker->core->arena.base + object));
+        lull_ephemeron_scan(marker->marking, (lull_ephemeron *)(marker->memory->arena.base + object), &marker->tracer);
         return;
     }
     if (layout->trace && !marker->may_call_back) {
@@ -221,10 +208,10 @@ static inline bool mask_may_not_fit(const lull_marker *marker, const uintptr_t *
 // the order of their making, and depth first is the order in which the hardware prefetches them.
 __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object,
                                                                uint64_t mask) {
-    const lull_core *core = marker->core;
-    word_decoder decoder = decoder_of(core);
-    uint8_t *sides = core->arena.side - decoder.base / LULL_GRANULE_BYTES;
-    uint8_t wanted = core->colours.condemned | LULL_SIDE_AWAITED, old = core->colours.old;
+    const lull_memory *memory = marker->memory;
+    word_decoder decoder = decoder_of(memory);
+    uint8_t *sides = memory->arena.side - decoder.base / LULL_GRANULE_BYTES;
+    uint8_t condemned = memory->colours.condemned, old = memory->colours.old;
     uintptr_t near[NEAR_OBJECTS + 64], *top = near, block = decoder.base + object / LULL_BLOCK_BYTES * LULL_BLOCK_BYTES;
     size_t scanned = 0;
     for (*top++ = decoder.base + object; top > near; scanned++) {
@@ -237,7 +224,7 @@ __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *mark
             uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
             if (!word) continue;
             if (word - block < LULL_BLOCK_BYTES &&
-                (int8_t)(lull_side_get(&sides[word / LULL_GRANULE_BYTES]) & wanted) > 0) {
+                is_plainly_condemned(lull_side_get(&sides[word / LULL_GRANULE_BYTES]), condemned)) {
                 lull_side_set(&sides[word / LULL_GRANULE_BYTES], old);
                 *top++ = word & -(uintptr_t)LULL_GRANULE_BYTES;
             } else {
@@ -265,8 +252,8 @@ static inline uintptr_t *scan_masked(lull_marker *marker, const word_decoder *de
 // Scans up to a ring's worth of entries, each some time after it was prefetched, and marks their edges.
 // The prefetches go out one or two at a time, since a processor drops most of a burst.
 static void step(lull_marker *marker) {
-    const lull_block *blocks = marker->core->arena.blocks;
-    word_decoder decoder = decoder_of(marker->core);
+    const lull_block *blocks = marker->memory->arena.blocks;
+    word_decoder decoder = decoder_of(marker->memory);
     uintptr_t *edge = marker->edges + marker->edge_count;
     size_t head = marker->ring_head, tail = marker->ring_tail, start = marker->work;
     for (size_t end = head + LULL_MARKER_RING; head != end && marker->work - start < STRIDE_WORDS; head++) {
@@ -300,37 +287,40 @@ static void add_object(lull_marker *marker, size_t object) {
     marker->edges[marker->edge_count++] = object;
 }
 
-// Its stack is empty.
-static bool take_chunk(lull_marker *marker) {
-    lull_chunk *chunk = lull_grey_take(&marker->core->grey, marker->may_call_back, &marker->active);
-    if (!chunk) return false;
-    for (size_t i = 0; i < chunk->count; i++) {
-        uintptr_t entry = chunk->entries[i];
-        if (chunk->content == LULL_CHUNK_REMEMBERED && i + LULL_MARKER_RING < chunk->count &&
-            chunk->entries[i + LULL_MARKER_RING] % 2 == 0)
-            __builtin_prefetch((const void *)chunk->entries[i + LULL_MARKER_RING]);
-        if (chunk->content == LULL_CHUNK_SNAPSHOT)
-            add_object(marker, entry);
-        else if (chunk->content != LULL_CHUNK_REMEMBERED)
-            marker->stack[marker->depth++] = entry;
-        else if (entry % 2)
-            add_object(marker, entry / 2);
-        else
-            lull_marker_add_slots(marker, (const lull_slot *)entry, 1);
+static void add_remembered(lull_marker *marker, const uintptr_t *entries, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (i + LULL_MARKER_RING < count) __builtin_prefetch(lull_remembered_slot(entries[i + LULL_MARKER_RING]));
+        lull_slot word = lull_remembered_word(&marker->memory->arena, entries[i]);
+        lull_marker_add_slots(marker, &word, 1);
     }
-    lull_chunk_free(&marker->core->chunks, chunk);
+}
+
+static bool take_chunk(lull_marker *marker) {
+    LULL_ASSERT(!has_work(marker));
+    lull_chunk *chunk = lull_grey_take(&marker->marking->grey, marker->may_call_back, &marker->active);
+    if (!chunk) return false;
+    size_t count = lull_chunk_count(chunk);
+    if (chunk->content == LULL_CHUNK_REMEMBERED) {
+        add_remembered(marker, chunk->entries, count);
+    } else if (chunk->content == LULL_CHUNK_SNAPSHOT) {
+        for (size_t i = 0; i < count; i++) add_object(marker, chunk->entries[i]);
+    } else {
+        memcpy(marker->stack, chunk->entries, count * sizeof *marker->stack);
+        marker->depth = count;
+    }
+    lull_chunk_free(&marker->marking->chunks, chunk);
     return true;
 }
 
 // Keeps the pool from being empty, so that an idle marker or an assist always finds work.
 static void share(lull_marker *marker) {
-    lull_core *core = marker->core;
-    size_t count = least(marker->depth / 2, LULL_CHUNK_ENTRIES);
-    if (!count || lull_grey_chunk_count(&core->grey)) return;
-    lull_chunk *chunk = lull_chunk_new(&core->chunks, LULL_CHUNK_GREY, marker->stack, count);
+    lull_marking *marking = marker->marking;
+    size_t count = lull_least(marker->depth / 2, LULL_CHUNK_ENTRIES);
+    if (!count || lull_grey_chunk_count(&marking->grey)) return;
+    lull_chunk *chunk = lull_chunk_new(&marking->chunks, LULL_CHUNK_GREY, marker->stack, count);
     if (!chunk) return;
     drop_bottom(marker, count);
-    lull_grey_publish(&core->grey, chunk);
+    lull_grey_publish(&marking->grey, chunk);
 }
 
 bool lull_marker_run(lull_marker *marker, int64_t until_ns) {
@@ -349,11 +339,11 @@ void lull_marker_leave(lull_marker *marker) {
     if (marker->edge_count) mark_edges(marker);
     spill(marker, marker->depth);
     publish_callbacks(marker);
-    lull_grey_leave(&marker->core->grey, &marker->active);
+    lull_grey_leave(&marker->marking->grey, &marker->active);
 }
 
 static void rescan_block(lull_marker *marker, uint32_t index) {
-    const lull_arena *arena = &marker->core->arena;
+    const lull_arena *arena = &marker->memory->arena;
     const lull_block *block = &arena->blocks[index];
     size_t object = lull_block_offset(index), bytes = lull_block_object_bytes(block);
     for (size_t left = lull_block_cells(block); left; left--, object += bytes) {
@@ -366,38 +356,19 @@ static void rescan_block(lull_marker *marker, uint32_t index) {
 }
 
 void lull_marker_rescan(lull_marker *marker) {
-    lull_core *core = marker->core;
-    // Acquire, both: pair with lull_core_leave_unscanned.
-    if (!atomic_exchange_explicit(&core->grey.has_unscanned, false, memory_order_acquire)) return;
-    for (uint32_t index = 0; index < core->flip_frontier; index++)
-        if (atomic_exchange_explicit(&core->arena.blocks[index].has_unscanned, false, memory_order_acquire))
+    lull_marking *marking = marker->marking;
+    const lull_memory *memory = marker->memory;
+    // Acquire, both: pair with lull_leave_unscanned.
+    if (!atomic_exchange_explicit(&marking->grey.has_unscanned, false, memory_order_acquire)) return;
+    for (uint32_t index = 0; index < memory->flip_frontier; index++)
+        if (atomic_exchange_explicit(&memory->arena.blocks[index].has_unscanned, false, memory_order_acquire))
             rescan_block(marker, index);
 }
 
-// Only a log with no chunk can mark beside us, and the rescan wakes every key that it marks.
-static bool await_key(const lull_core *core, size_t key) {
-    uint8_t *side = lull_side_at(&core->arena, key), was = lull_side_get(side);
-    while (was & core->colours.condemned)
-        if (__atomic_compare_exchange_n(side, &was, was | LULL_SIDE_AWAITED, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-            return true;
-    return false;
-}
-
-void lull_marker_settle_ephemerons(lull_marker *marker) {
-    lull_core *core = marker->core;
-    lull_ephemeron *each = atomic_exchange_explicit(&core->grey.undecided, NULL, memory_order_relaxed);
-    for (lull_ephemeron *next; each; each = next) {
-        next = lull_ephemeron_next(each);
-        if (await_key(core, lull_weak_referent(&each->key)))
-            lull_waiting_keys_add(&core->waiting_keys, each);
-        else
-            lull_marker_add_slots(marker, &each->value, 1);
-    }
-}
-
-void lull_marker_init(lull_marker *marker, lull_core *core, bool may_call_back) {
+void lull_marker_init(lull_marker *marker, lull_marking *marking, bool may_call_back) {
     memset(marker, 0, offsetof(lull_marker, edges));
     marker->tracer.visit = visit_slots;
-    marker->core = core;
+    marker->marking = marking;
+    marker->memory = marking->memory;
     marker->may_call_back = may_call_back;
 }

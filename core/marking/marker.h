@@ -1,4 +1,4 @@
-// A marker: one thread's part in tracing.
+// A marker: one thread's part in marking.
 //
 // It works in steps: objects wait in a ring while they are prefetched, the words of their slots are gathered
 // while those words' side bytes are, and then all are marked and pushed. So their cache misses overlap.
@@ -10,11 +10,17 @@
 
 #include "core/marking/marking.h"
 
-enum { LULL_MARKER_RING = 32, LULL_MARKER_EDGES = 512, LULL_MARKER_STACK = 4096, LULL_MARKER_CALLBACKS = 128 };
+enum {
+    LULL_MARKER_RING = 32,       // enough scans to outlast a cache miss
+    LULL_MARKER_EDGES = 512,     // few enough that their side bytes are still in the first-level cache
+    LULL_MARKER_STACK = 4096,    // eight chunks, so that a spill is rare
+    LULL_MARKER_CALLBACKS = 128, // about what an assist meets in its slice
+};
 
 typedef struct {
     lull_tracer tracer;
-    lull_core *core;
+    lull_marking *marking;
+    const lull_memory *memory;
     bool may_call_back; // false for an assist, since a callback cannot be sliced
     bool active;        // in the grey pool's count
     size_t work;        // words scanned, roughly; only differences matter
@@ -25,7 +31,7 @@ typedef struct {
     uintptr_t stack[LULL_MARKER_STACK];
 } lull_marker;
 
-void lull_marker_init(lull_marker *marker, lull_core *core, bool may_call_back);
+void lull_marker_init(lull_marker *marker, lull_marking *marking, bool may_call_back);
 
 // Marks until the time comes (true), or it has no work and the pool none for it (false).
 bool lull_marker_run(lull_marker *marker, int64_t until_ns);
@@ -35,7 +41,6 @@ void lull_marker_leave(lull_marker *marker);
 
 // The collector's own jobs. For each, its marker must be active.
 void lull_marker_add_slots(lull_marker *marker, const lull_slot *slots, size_t count);
-void lull_marker_rescan(lull_marker *marker);            // what was left unscanned
-void lull_marker_settle_ephemerons(lull_marker *marker); // the undecided ones; it must be alone
+void lull_marker_rescan(lull_marker *marker); // what was left unscanned
 
 #endif

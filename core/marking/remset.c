@@ -2,7 +2,7 @@
 
 void lull_remset_init(lull_remset *remset) {
     *remset = (lull_remset){0};
-    __cds_wfs_init(&remset->chunks);
+    __cds_lfs_init(&remset->chunks);
 }
 
 void lull_remset_add(lull_remset *remset, lull_chunks *chunks, const uintptr_t *entries, size_t count,
@@ -11,23 +11,22 @@ void lull_remset_add(lull_remset *remset, lull_chunks *chunks, const uintptr_t *
     lull_chunk *chunk = NULL;
     if (atomic_fetch_add_explicit(&remset->bytes, LULL_CHUNK_BYTES, memory_order_relaxed) < cap_bytes)
         chunk = lull_chunk_new(chunks, LULL_CHUNK_REMEMBERED, entries, count);
-    if (!chunk) {
+    if (chunk)
+        cds_lfs_push(lull_chunk_stack(&remset->chunks), &chunk->stacked);
+    else
         atomic_store_explicit(&remset->lost, true, memory_order_relaxed);
-        return;
-    }
-    cds_wfs_node_init(&chunk->logged);
-    cds_wfs_push((cds_wfs_stack_ptr_t){._s = &remset->chunks}, &chunk->logged);
 }
 
 bool lull_remset_seal(lull_remset *remset) {
-    remset->sealed = __cds_wfs_pop_all((cds_wfs_stack_ptr_t){._s = &remset->chunks});
+    LULL_CHECK_RULE("REM-COMPLETE", !remset->sealed);
+    struct cds_lfs_head *all = __cds_lfs_pop_all(lull_chunk_stack(&remset->chunks));
+    remset->sealed = all ? &all->node : NULL;
     atomic_store_explicit(&remset->bytes, 0, memory_order_relaxed);
     return !atomic_exchange_explicit(&remset->lost, false, memory_order_relaxed);
 }
 
 lull_chunk *lull_remset_next_sealed(lull_remset *remset) {
-    if (!remset->sealed) return NULL;
-    struct cds_wfs_node *node = cds_wfs_first(remset->sealed);
-    remset->sealed = (struct cds_wfs_head *)cds_wfs_next_blocking(node);
-    return caa_container_of(node, lull_chunk, logged);
+    struct cds_lfs_node *node = remset->sealed;
+    if (node) remset->sealed = node->next;
+    return lull_chunk_of(node);
 }

@@ -28,22 +28,22 @@ lull_result lull_root_ranges_add(lull_root_ranges *roots, const void *slots, siz
     root_range *range = malloc(sizeof *range);
     if (!range) return lull_fail(LULL_NO_MEMORY, "no memory to record the root range at %p", slots);
     *range = (root_range){.slots = slots, .count = count};
-    pthread_mutex_lock(&roots->lock);
+    lull_lock(&roots->lock);
     cds_list_add(&range->link, &roots->ranges);
-    pthread_mutex_unlock(&roots->lock);
+    lull_unlock(&roots->lock);
     return LULL_OK;
 }
 
 lull_result lull_root_ranges_remove(lull_root_ranges *roots, const void *slots) {
     root_range *range, *found = NULL;
-    pthread_mutex_lock(&roots->lock);
+    lull_lock(&roots->lock);
     cds_list_for_each_entry (range, &roots->ranges, link) {
         if (range->slots != slots) continue;
         cds_list_del(&range->link);
         found = range;
         break;
     }
-    pthread_mutex_unlock(&roots->lock);
+    lull_unlock(&roots->lock);
     if (!found) return lull_fail(LULL_INVALID, "root slots %p: accepted is an address given to lull_roots_add", slots);
     free(found);
     return LULL_OK;
@@ -51,20 +51,28 @@ lull_result lull_root_ranges_remove(lull_root_ranges *roots, const void *slots) 
 
 void lull_root_ranges_visit(lull_root_ranges *roots, lull_tracer *tracer) {
     root_range *range;
-    pthread_mutex_lock(&roots->lock);
+    lull_lock(&roots->lock);
     cds_list_for_each_entry (range, &roots->ranges, link) tracer->visit(tracer, range->slots, range->count);
-    pthread_mutex_unlock(&roots->lock);
+    lull_unlock(&roots->lock);
 }
 
 static void visit_words(void *tracer, const uintptr_t *words, size_t count) { lull_trace_slots(tracer, words, count); }
 
-void lull_stack_roots_visit(const lull_stack_roots *roots, const lull_frame *top_frame, lull_tracer *conservative,
-                            lull_tracer *frames, lull_tracer *callback) {
-    if (!roots->precise) lull_stack_scan(&roots->stack, visit_words, conservative);
-    for (const lull_frame *frame = top_frame; frame; frame = frame->below) {
+static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin origin, lull_root_kind kind) {
+    origin.kind = kind;
+    return visitor->tracer_for(visitor, origin);
+}
+
+void lull_stack_roots_visit(const lull_stack_roots *roots, const lull_frame *top_frame, lull_root_origin origin,
+                            lull_root_visitor *visitor) {
+    lull_tracer *words = roots->precise ? NULL : tracer_for(visitor, origin, LULL_ROOT_STACK);
+    if (words) lull_stack_scan(&roots->stack, visit_words, words);
+    lull_tracer *frames = tracer_for(visitor, origin, LULL_ROOT_FRAME);
+    for (const lull_frame *frame = top_frame; frames && frame; frame = frame->below) {
         if (frame->count == LULL_FRAME_POPPED)
             lull_fatal("frames popped out of order: the frame at %p was popped before one above it", (void *)frame);
         lull_trace_slots(frames, frame->slots, frame->count);
     }
-    if (roots->trace_roots) roots->trace_roots(roots->data, callback);
+    lull_tracer *callback = roots->trace_roots ? tracer_for(visitor, origin, LULL_ROOT_CALLBACK) : NULL;
+    if (callback) roots->trace_roots(roots->data, callback);
 }

@@ -1,7 +1,9 @@
-// Roots that are written without a barrier: the global ranges, and each thread's own.
+// How roots are shown to whoever reads them, and those that are written without a barrier: the global ranges, and
+// each stack's own.
 #ifndef LULL_CORE_MARKING_ROOTS_H
 #define LULL_CORE_MARKING_ROOTS_H
 
+#include <lull/inspect.h>
 #include <lull/roots.h>
 #include <urcu/list.h>
 
@@ -9,8 +11,23 @@
 #include "core/memory/layout.h"
 #include "safepoint/stack.h"
 
+enum { LULL_ROOT_KINDS = LULL_ROOT_FINALIZER + 1 };
+
+// Where some roots lie.
 typedef struct {
-    pthread_mutex_t lock;
+    lull_root_kind kind;
+    const char *owner;         // the name of their thread or fiber, or ""
+    const lull_thread *thread; // NULL unless they are a thread's
+} lull_root_origin;
+
+// Whoever reads roots puts this first in its own state.
+typedef struct lull_root_visitor {
+    // The tracer for the roots that come next, or NULL to skip them.
+    lull_tracer *(*tracer_for)(struct lull_root_visitor *visitor, lull_root_origin origin);
+} lull_root_visitor;
+
+typedef struct {
+    lull_mutex lock;
     struct cds_list_head ranges; // guard: lock
 } lull_root_ranges;
 
@@ -31,8 +48,8 @@ typedef struct {
     void *data;
 } lull_stack_roots;
 
-// Shows the machine stack's words to conservative, the frames to frames, and the callback's to callback.
-void lull_stack_roots_visit(const lull_stack_roots *roots, const lull_frame *top_frame, lull_tracer *conservative,
-                            lull_tracer *frames, lull_tracer *callback);
+// Shows the machine stack's words, the frames and the callback's slots. It fills in the kind of origin.
+void lull_stack_roots_visit(const lull_stack_roots *roots, const lull_frame *top_frame, lull_root_origin origin,
+                            lull_root_visitor *visitor);
 
 #endif

@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/pages.h"
 #include "core/memory/arena.h"
 
-enum { PREFETCH_BUCKETS = 16 };
+enum { PREFETCH_BUCKETS = 16 }; // about as many cache misses as a core keeps in flight
 
 static size_t buckets_bytes(unsigned bits) { return sizeof(lull_ephemeron *) << bits; }
 
@@ -22,7 +23,7 @@ void lull_waiting_keys_reset(lull_waiting_keys *table) {
 }
 
 static lull_ephemeron **bucket_for(const lull_waiting_keys *table, size_t key) {
-    return &table->buckets[lull_object_hash(key) >> (64 - table->bucket_bits)];
+    return &table->buckets[lull_hash(key) >> (64 - table->bucket_bits)];
 }
 
 static void insert(lull_waiting_keys *table, lull_ephemeron *ephemeron) {

@@ -10,9 +10,10 @@
 #ifndef LULL_CORE_MEMORY_ALLOCATOR_H
 #define LULL_CORE_MEMORY_ALLOCATOR_H
 
-#include "core/marking/marking.h"
+#include "base/counter.h"
+#include "core/memory/memory.h"
 
-enum { LULL_SPARE_BLOCKS = 8 };
+enum { LULL_SPARE_BLOCKS = 8 }; // for one hold of the pool's lock: 512 KiB, which a busy thread soon fills
 
 // Where one type and size class gets its runs.
 typedef struct lull_source {
@@ -29,7 +30,7 @@ typedef struct lull_source {
 } lull_source;
 
 typedef struct {
-    lull_core *core;
+    lull_memory *memory;
     lull_run **rows;
     uint32_t row_count;
     lull_source *active;
@@ -58,15 +59,9 @@ void lull_allocator_retire(lull_allocator *allocator);
 // Moves the unreported bytes to the ledger.
 void lull_allocator_report(lull_allocator *allocator);
 
-// A large object is made in steps, so that a long zeroing can be done in the native state.
-typedef struct {
-    const lull_arena *arena;
-    uint32_t first;
-    size_t bytes;
-} lull_large;
-
-bool lull_large_reserve(lull_allocator *allocator, size_t size, lull_large *out);
-void lull_large_zero(const lull_large *large);
-void *lull_large_publish(lull_allocator *allocator, const lull_large *large, lull_type_info *type);
+static inline void lull_allocator_count(lull_allocator *allocator, int64_t bytes) {
+    allocator->taken_bytes += bytes;
+    lull_counter_set(&allocator->unreported_bytes, lull_counter(&allocator->unreported_bytes) + bytes);
+}
 
 #endif

@@ -4,11 +4,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/pages.h"
 
-#define MOST_BYTES ((size_t)8 << 40)
-#define LEAST_BYTES ((size_t)16 << 20)
+#define MOST_BYTES ((size_t)8 << 40)   // a sixteenth of the address space, so that several heaps fit
+#define LEAST_BYTES ((size_t)16 << 20) // holds the default target
 // For blocks that many types and threads have barely used, and for raising the limit later.
 #define SPARE_BYTES ((size_t)4 << 30)
 // A tagged word must keep these, since the barrier finds its block without removing the tag.
@@ -95,4 +96,12 @@ size_t lull_arena_resolve_interior(const lull_arena *arena, size_t offset) {
         if (offset - start >= lull_block_object_bytes(lull_block_at(arena, start))) return LULL_NO_OBJECT;
     }
     return lull_side_get(lull_side_at(arena, start)) ? start : LULL_NO_OBJECT;
+}
+
+bool lull_sides_are_blank(const lull_arena *arena, size_t offset, size_t bytes) {
+    const lull_side_word *word = (const lull_side_word *)lull_side_at(arena, offset);
+    uint64_t any = 0;
+    for (size_t i = 0; i < bytes / LULL_GRANULE_BYTES / sizeof *word; i++)
+        any |= __atomic_load_n(&word[i], __ATOMIC_RELAXED);
+    return !any;
 }

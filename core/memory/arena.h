@@ -1,4 +1,4 @@
-// The heap's address range and its tables, and how a word leads to an object.
+// The arena: the heap's address range and its tables, and how a word leads to an object.
 //
 // Inside the collector an object goes by its offset in the range, so that no copy left on a stack
 // can keep it alive.
@@ -9,6 +9,7 @@
 #include <lull/heap.h>
 #include <stdatomic.h>
 
+#include "base/check.h"
 #include "core/memory/side.h"
 
 #define LULL_NO_OBJECT SIZE_MAX
@@ -45,7 +46,7 @@ typedef struct {
     bool has_callback;
     bool dirty;                 // not all zero; guard: the pool's lock, or whoever took it from there
     _Atomic uint8_t state;      // stores release and loads acquire, for the fields above
-    _Atomic bool has_unscanned; // see lull_core_leave_unscanned
+    _Atomic bool has_unscanned; // see lull_leave_unscanned
 } lull_block;
 
 // Guard: fixed at creation. The tables' entries have their own.
@@ -63,7 +64,7 @@ typedef struct {
     char *shadow; // the verifier's, or NULL
 } lull_arena;
 
-enum { LULL_SHADOW_BYTES_PER_GRANULE = LULL_GRANULE_BYTES + 3 };
+enum { LULL_SHADOW_BYTES_PER_GRANULE = LULL_GRANULE_BYTES + 3 }; // a copy of each word, and a lull_granule_note
 
 // Reserves room for a heap of limit_bytes and its tables, or for as much of that as the system allows.
 lull_result lull_arena_init(lull_arena *arena, const lull_options *options, int64_t limit_bytes, bool shadowed);
@@ -93,7 +94,15 @@ static inline lull_block_state lull_block_get_state(const lull_block *block) {
     return atomic_load_explicit(&block->state, memory_order_acquire);
 }
 
-static inline void lull_block_set_state(lull_block *block, lull_block_state state) {
+// Only its holder moves a block, so the test and the store need not be one step.
+static inline void lull_block_move(lull_block *block, lull_block_state state) {
+    static const uint8_t leads_to[] = {
+        [LULL_BLOCK_UNUSED] = 1 << LULL_BLOCK_OWNED | 1 << LULL_BLOCK_FULL,
+        [LULL_BLOCK_OWNED] = 1 << LULL_BLOCK_LISTED | 1 << LULL_BLOCK_FULL,
+        [LULL_BLOCK_LISTED] = 1 << LULL_BLOCK_OWNED | 1 << LULL_BLOCK_FULL,
+        [LULL_BLOCK_FULL] = 1 << LULL_BLOCK_LISTED | 1 << LULL_BLOCK_UNUSED,
+    };
+    LULL_CHECK(leads_to[atomic_load_explicit(&block->state, memory_order_relaxed)] >> state & 1);
     atomic_store_explicit(&block->state, (uint8_t)state, memory_order_release);
 }
 
@@ -104,6 +113,9 @@ static inline size_t lull_word_offset(const lull_arena *arena, uintptr_t word) {
         offset = (word & arena->address_mask) - (uintptr_t)arena->base;
     return offset;
 }
+
+// Whether no object starts in a range of whole blocks.
+bool lull_sides_are_blank(const lull_arena *arena, size_t offset, size_t bytes);
 
 // The start of the object that covers an offset inside the range, or LULL_NO_OBJECT.
 size_t lull_arena_resolve_interior(const lull_arena *arena, size_t offset);

@@ -5,9 +5,9 @@ void lull_bins_init(lull_bins *bins, const lull_arena *arena) {
     for (unsigned i = 0; i < LULL_BIN_LOCKS; i++) bins->stripes[i].lock = LULL_MUTEX;
 }
 
-static pthread_mutex_t *lock_bin(lull_bins *bins, const lull_type_info *type, unsigned size_class) {
-    pthread_mutex_t *lock = &bins->stripes[(type->id * 7 + size_class) % LULL_BIN_LOCKS].lock;
-    pthread_mutex_lock(lock);
+static lull_mutex *lock_bin(lull_bins *bins, const lull_type_info *type, unsigned size_class) {
+    lull_mutex *lock = &bins->stripes[(type->id * 7 + size_class) % LULL_BIN_LOCKS].lock;
+    lull_lock(lock);
     return lock;
 }
 
@@ -19,7 +19,7 @@ static void unlist(lull_bins *bins, lull_block *block, lull_block_state state) {
         bins->blocks[block->previous].next = block->next;
     else
         atomic_store_explicit(head_of(block), block->next, memory_order_relaxed);
-    lull_block_set_state(block, state);
+    lull_block_move(block, state);
 }
 
 static void list(lull_bins *bins, uint32_t index) {
@@ -28,7 +28,7 @@ static void list(lull_bins *bins, uint32_t index) {
     block->next = atomic_load_explicit(head_of(block), memory_order_relaxed);
     if (block->next != LULL_NO_BLOCK) bins->blocks[block->next].previous = index;
     atomic_store_explicit(head_of(block), index, memory_order_relaxed);
-    lull_block_set_state(block, LULL_BLOCK_LISTED);
+    lull_block_move(block, LULL_BLOCK_LISTED);
 }
 
 // Neighbours in one bin share a hold of its lock.
@@ -36,9 +36,9 @@ void lull_bins_put(lull_bins *bins, const uint32_t *indexes, unsigned count) {
     for (unsigned i = 0; i < count;) {
         const lull_block *first = &bins->blocks[indexes[i]];
         const _Atomic uint32_t *bin = head_of(first);
-        pthread_mutex_t *lock = lock_bin(bins, first->type, first->size_class);
+        lull_mutex *lock = lock_bin(bins, first->type, first->size_class);
         for (; i < count && head_of(&bins->blocks[indexes[i]]) == bin; i++) list(bins, indexes[i]);
-        pthread_mutex_unlock(lock);
+        lull_unlock(lock);
     }
 }
 
@@ -46,22 +46,22 @@ uint32_t lull_bins_take(lull_bins *bins, lull_type_info *type, unsigned size_cla
     _Atomic uint32_t *bin = &type->bins[size_class];
     uint32_t taken = LULL_NO_BLOCK, index;
     if (atomic_load_explicit(bin, memory_order_relaxed) == LULL_NO_BLOCK) return taken;
-    pthread_mutex_t *lock = lock_bin(bins, type, size_class);
+    lull_mutex *lock = lock_bin(bins, type, size_class);
     for (; most && (index = atomic_load_explicit(bin, memory_order_relaxed)) != LULL_NO_BLOCK; most--) {
         unlist(bins, &bins->blocks[index], LULL_BLOCK_OWNED);
         bins->blocks[index].next = taken;
         taken = index;
     }
-    pthread_mutex_unlock(lock);
+    lull_unlock(lock);
     return taken;
 }
 
 bool lull_bins_withdraw(lull_bins *bins, uint32_t index) {
     lull_block *block = &bins->blocks[index];
     if (lull_block_get_state(block) == LULL_BLOCK_LISTED) {
-        pthread_mutex_t *lock = lock_bin(bins, block->type, block->size_class);
+        lull_mutex *lock = lock_bin(bins, block->type, block->size_class);
         if (lull_block_get_state(block) == LULL_BLOCK_LISTED) unlist(bins, block, LULL_BLOCK_FULL);
-        pthread_mutex_unlock(lock);
+        lull_unlock(lock);
     }
     return lull_block_get_state(block) == LULL_BLOCK_FULL;
 }

@@ -7,12 +7,12 @@
 
 #include "core/memory/types.h"
 
-enum { LULL_BIN_LOCKS = 64 };
+enum { LULL_BIN_LOCKS = 64 }; // several for each core that is likely to be refilling at once
 
 typedef struct {
     lull_block *blocks;
     struct {
-        LULL_OWN_LINE pthread_mutex_t lock;
+        LULL_OWN_LINE lull_mutex lock;
     } stripes[LULL_BIN_LOCKS];
 } lull_bins;
 

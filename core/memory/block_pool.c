@@ -1,11 +1,12 @@
 #include "core/memory/block_pool.h"
 
+#include "base/arithmetic.h"
 #include "base/pages.h"
 #include "base/race_window.h"
 #include "base/sanitizer.h"
 
 enum {
-    GROUP_BLOCKS = 64,
+    GROUP_BLOCKS = LULL_GROUP_BLOCKS,
     GROUP_BYTES = GROUP_BLOCKS * LULL_BLOCK_BYTES,
     // A heap this large fills a huge page with side bytes. Smaller ones would waste most of it.
     HUGE_SIDE_FROM_BYTES = LULL_HUGE_PAGE_BYTES * LULL_GRANULE_BYTES,
@@ -43,10 +44,12 @@ static void set_group(lull_block_pool *pool, size_t index, uint64_t free, uint64
 }
 
 static void take_bits(lull_block_pool *pool, size_t index, uint64_t bits) {
+    LULL_CHECK(!(bits & ~pool->groups[index].free));
     set_group(pool, index, pool->groups[index].free & ~bits, pool->groups[index].resident | bits);
 }
 
 static void put_bits(lull_block_pool *pool, size_t index, uint64_t bits) {
+    LULL_CHECK(!(bits & pool->groups[index].free));
     set_group(pool, index, pool->groups[index].free | bits, pool->groups[index].resident);
 }
 
@@ -75,7 +78,7 @@ static size_t first_free_group(lull_block_pool *pool) {
 
 unsigned lull_pool_take(lull_block_pool *pool, uint32_t *blocks, unsigned count) {
     unsigned taken = 0;
-    pthread_mutex_lock(&pool->lock);
+    lull_lock(&pool->lock);
     size_t index = first_free_group(pool);
     if (index < open_groups(pool) || grow(pool, 1)) {
         uint64_t free = pool->groups[index].free, left = free;
@@ -83,20 +86,20 @@ unsigned lull_pool_take(lull_block_pool *pool, uint32_t *blocks, unsigned count)
             blocks[taken++] = (uint32_t)(index * GROUP_BLOCKS) + (uint32_t)__builtin_ctzll(left);
         take_bits(pool, index, free ^ left);
     }
-    pthread_mutex_unlock(&pool->lock);
+    lull_unlock(&pool->lock);
     return taken;
 }
 
 void lull_pool_put(lull_block_pool *pool, const uint32_t *blocks, unsigned count) {
     if (!count) return;
-    pthread_mutex_lock(&pool->lock);
+    lull_lock(&pool->lock);
     for (unsigned i = 0; i < count;) {
         uint32_t index = blocks[i] / GROUP_BLOCKS;
         uint64_t bits = 0;
         for (; i < count && blocks[i] / GROUP_BLOCKS == index; i++) bits |= UINT64_C(1) << blocks[i] % GROUP_BLOCKS;
         put_bits(pool, index, bits);
     }
-    pthread_mutex_unlock(&pool->lock);
+    lull_unlock(&pool->lock);
 }
 
 static uint64_t low_bits(size_t count) { return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX; }
@@ -125,18 +128,18 @@ static size_t find_span(lull_block_pool *pool, size_t count) {
 }
 
 uint32_t lull_pool_take_span(lull_block_pool *pool, size_t count) {
-    pthread_mutex_lock(&pool->lock);
+    lull_lock(&pool->lock);
     size_t first = find_span(pool, count), groups = lull_round_up(first + count, GROUP_BLOCKS) / GROUP_BLOCKS;
     bool found = groups <= open_groups(pool) || grow(pool, groups - open_groups(pool));
     if (found) change_span(pool, first, count, take_bits);
-    pthread_mutex_unlock(&pool->lock);
+    lull_unlock(&pool->lock);
     return found ? (uint32_t)first : LULL_NO_BLOCK;
 }
 
 void lull_pool_put_span(lull_block_pool *pool, uint32_t first, size_t count) {
-    pthread_mutex_lock(&pool->lock);
+    lull_lock(&pool->lock);
     change_span(pool, first, count, put_bits);
-    pthread_mutex_unlock(&pool->lock);
+    lull_unlock(&pool->lock);
 }
 
 // Calls act on each span of neighbouring blocks among a group's bits.
@@ -171,7 +174,7 @@ static uint64_t lowest_covering(uint64_t free, int64_t *bytes) {
 bool lull_pool_prefault(lull_block_pool *pool, int64_t ready_bytes) {
     uint64_t cold = 0;
     size_t cold_index = 0;
-    pthread_mutex_lock(&pool->lock);
+    lull_lock(&pool->lock);
     for (size_t index = first_free_group(pool); ready_bytes > 0 && (index < open_groups(pool) || grow(pool, 1));
          index++) {
         const lull_block_group *group = &pool->groups[index];
@@ -183,31 +186,33 @@ bool lull_pool_prefault(lull_block_pool *pool, int64_t ready_bytes) {
     }
     const lull_block_group *group = &pool->groups[cold_index];
     set_group(pool, cold_index, group->free, group->resident | cold);
-    pthread_mutex_unlock(&pool->lock);
+    lull_unlock(&pool->lock);
     each_span(pool->arena, cold_index, cold, populate_span); // changes no contents, so they may be taken meanwhile
     return cold;
 }
 
 void lull_pool_release(lull_block_pool *pool, int64_t ready_bytes) {
-    pthread_mutex_lock(&pool->lock);
+    lull_lock(&pool->lock);
     for (size_t index = first_free_group(pool); index < open_groups(pool); index++) {
         const lull_block_group *group = &pool->groups[index];
         uint64_t spare = group->free & ~lowest_covering(group->free, &ready_bytes);
         if (!(spare & group->aged & group->resident)) continue;
         spare &= group->aged | ~group->resident; // a huge page brings in blocks that nobody took
         take_bits(pool, index, spare);
-        pthread_mutex_unlock(&pool->lock);
+        pool->releasing_count += __builtin_popcountll(spare);
+        lull_unlock(&pool->lock);
         LULL_RACE_WINDOW("releasing blocks");
         each_span(pool->arena, index, spare, release_span);
-        pthread_mutex_lock(&pool->lock);
+        lull_lock(&pool->lock);
+        pool->releasing_count -= __builtin_popcountll(spare);
         set_group(pool, index, group->free | spare, group->resident & ~spare);
     }
-    pthread_mutex_unlock(&pool->lock);
+    lull_unlock(&pool->lock);
 }
 
 void lull_pool_age(lull_block_pool *pool) {
-    pthread_mutex_lock(&pool->lock);
+    lull_lock(&pool->lock);
     for (size_t index = first_free_group(pool); index < open_groups(pool); index++)
         pool->groups[index].aged = pool->groups[index].free;
-    pthread_mutex_unlock(&pool->lock);
+    lull_unlock(&pool->lock);
 }

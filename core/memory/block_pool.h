@@ -7,7 +7,9 @@
 #include "base/lock.h"
 #include "core/memory/arena.h"
 
-// Sixty-four neighbouring blocks, a bit for each.
+enum { LULL_GROUP_BLOCKS = 64 };
+
+// Neighbouring blocks, a bit for each.
 typedef struct {
     uint64_t free;
     uint64_t resident; // handed out or paged in, and not given back since
@@ -16,9 +18,10 @@ typedef struct {
 
 typedef struct {
     const lull_arena *arena;
-    pthread_mutex_t lock;
+    lull_mutex lock;
     lull_block_group *groups; // guard: lock
     size_t first_free_group;  // none below it has a free block; guard: lock
+    int64_t releasing_count;  // taken out while they are given back; guard: lock
     // Written under the lock; relaxed reads are estimates.
     _Atomic uint32_t frontier; // blocks from here on have never been opened
     _Atomic int64_t resident_count, free_resident_count;

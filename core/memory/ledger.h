@@ -8,28 +8,17 @@
 #ifndef LULL_CORE_MEMORY_LEDGER_H
 #define LULL_CORE_MEMORY_LEDGER_H
 
-#include <stdatomic.h>
-#include <stdbool.h>
-
+#include "base/arithmetic.h"
+#include "base/counter.h"
 #include "base/lock.h"
 
 typedef struct {
     LULL_OWN_LINE _Atomic int64_t allocated_bytes; // ever, as far as threads have reported
     _Atomic int64_t freed_bytes, footprint_bytes, limit_bytes;
+    _Atomic int64_t record_bytes;   // of the footprint: for handles and finalizers
+    _Atomic int64_t reserved_bytes; // of the footprint: for large objects that are still being zeroed
     _Atomic int64_t promised_bytes; // kept for the requests that wait at the limit
 } lull_ledger;
-
-static inline int64_t lull_counter(const _Atomic int64_t *counter) {
-    return atomic_load_explicit(counter, memory_order_relaxed);
-}
-
-static inline void lull_counter_set(_Atomic int64_t *counter, int64_t value) {
-    atomic_store_explicit(counter, value, memory_order_relaxed);
-}
-
-static inline void lull_counter_add(_Atomic int64_t *counter, int64_t delta) {
-    if (delta) atomic_fetch_add_explicit(counter, delta, memory_order_relaxed);
-}
 
 static inline int64_t lull_ledger_heap_bytes(const lull_ledger *ledger) {
     int64_t bytes = lull_counter(&ledger->allocated_bytes) - lull_counter(&ledger->freed_bytes);
@@ -55,7 +44,9 @@ static inline bool lull_ledger_charge(lull_ledger *ledger, int64_t bytes, bool h
 // sixteenth rather than fail beside garbage; the next allocation then collects.
 static inline bool lull_ledger_charge_record(lull_ledger *ledger, int64_t bytes) {
     int64_t limit_bytes = lull_counter(&ledger->limit_bytes);
-    return lull_ledger_charge_within(ledger, bytes, lull_add_saturating(limit_bytes, limit_bytes / 16));
+    if (!lull_ledger_charge_within(ledger, bytes, lull_add_saturating(limit_bytes, limit_bytes / 16))) return false;
+    lull_counter_add(&ledger->record_bytes, bytes);
+    return true;
 }
 
 static inline bool lull_ledger_is_overdrawn(const lull_ledger *ledger) {
@@ -64,6 +55,11 @@ static inline bool lull_ledger_is_overdrawn(const lull_ledger *ledger) {
 
 static inline void lull_ledger_refund(lull_ledger *ledger, int64_t bytes) {
     lull_counter_add(&ledger->footprint_bytes, -bytes);
+}
+
+static inline void lull_ledger_refund_record(lull_ledger *ledger, int64_t bytes) {
+    lull_counter_add(&ledger->record_bytes, -bytes);
+    lull_ledger_refund(ledger, bytes);
 }
 
 #endif

@@ -1,11 +1,7 @@
 #include "core/memory/sweep.h"
 
-#include <string.h>
-
-#include "base/pages.h"
 #include "base/race_window.h"
 #include "base/sanitizer.h"
-#include "core/verify/verifier.h"
 
 enum {
     BATCH_BLOCKS = 16, // about ten microseconds
@@ -18,7 +14,8 @@ typedef struct {
 } cell_counts;
 
 typedef struct {
-    lull_core *core;
+    const lull_sweep *sweep;
+    lull_memory *memory;
     bool thorough;
     lull_sweep_totals totals;
     int64_t refund_bytes;
@@ -26,36 +23,35 @@ typedef struct {
     unsigned emptied_count, roomy_count;
 } batch;
 
-void lull_sweep_init(lull_sweep *sweep, lull_core *core) {
-    *sweep = (lull_sweep){.core = core, .lock = LULL_MUTEX};
-    lull_cond_init(&sweep->finished);
+void lull_sweep_init(lull_sweep *sweep, lull_memory *memory) {
+    *sweep = (lull_sweep){.memory = memory, .lock = LULL_MUTEX};
 }
 
 void lull_sweep_open(lull_sweep *sweep, bool thorough) {
-    pthread_mutex_lock(&sweep->lock);
+    lull_lock(&sweep->lock);
+    LULL_CHECK(!sweep->active && !lull_sweep_blocks_left(sweep));
     sweep->thorough = thorough;
     sweep->totals = (lull_sweep_totals){0};
     atomic_store_explicit(&sweep->next, 0, memory_order_relaxed);
-    atomic_store_explicit(&sweep->end, sweep->core->flip_frontier, memory_order_relaxed);
-    pthread_mutex_unlock(&sweep->lock);
+    atomic_store_explicit(&sweep->end, sweep->memory->flip_frontier, memory_order_relaxed);
+    lull_unlock(&sweep->lock);
 }
 
-static cell_counts sweep_cells(const lull_core *core, uint32_t index) {
-    const lull_block *block = &core->arena.blocks[index];
+static cell_counts sweep_cells(const lull_sweep *sweep, uint32_t index) {
+    const lull_memory *memory = sweep->memory;
+    const lull_block *block = &memory->arena.blocks[index];
     size_t bytes = lull_block_object_bytes(block), offset = lull_block_offset(index);
-    lull_colours colours = core->colours;
-    bool verify = core->verify;
+    lull_colours colours = memory->colours;
     cell_counts counts = {0};
-    uint8_t *side = lull_side_at(&core->arena, offset);
+    uint8_t *side = lull_side_at(&memory->arena, offset);
     for (size_t left = lull_block_cells(block); left; left--, offset += bytes, side += bytes / LULL_GRANULE_BYTES) {
         uint8_t byte = lull_side_get(side);
         counts.old += (byte & colours.old) != 0;
         counts.newborn += (byte & colours.newborn) != 0;
         if (!(byte & colours.condemned)) continue;
         counts.swept++;
-        if (verify) memset(core->arena.base + offset, LULL_POISON, bytes);
-        if (core->verifier) lull_verifier_freed(core->verifier, offset);
-        lull_asan_forbid(core->arena.base + offset, bytes);
+        if (sweep->freeing) sweep->freeing(sweep->data, offset, bytes);
+        lull_asan_forbid(memory->arena.base + offset, bytes);
         __atomic_store_n(side, 0, __ATOMIC_RELEASE); // Release: pairs with cell_is_free.
     }
     return counts;
@@ -68,11 +64,11 @@ static size_t sum_of_bytes(uint64_t word) {
 
 // The same for a block that nobody else writes, eight granules at a time. A side byte has exactly one
 // colour, so whatever is neither old nor newborn is condemned.
-static cell_counts sweep_words(const lull_core *core, uint32_t index) {
+static cell_counts sweep_words(const lull_memory *memory, uint32_t index) {
     enum { STRETCH_WORDS = 64 }; // few enough for a byte to count them
-    lull_side_word *side = (lull_side_word *)lull_side_at(&core->arena, lull_block_offset(index));
-    int old_bit = __builtin_ctz(core->colours.old), newborn_bit = __builtin_ctz(core->colours.newborn);
-    uint64_t condemned = core->colours.condemned * LULL_EACH_BYTE;
+    lull_side_word *side = (lull_side_word *)lull_side_at(&memory->arena, lull_block_offset(index));
+    int old_bit = __builtin_ctz(memory->colours.old), newborn_bit = __builtin_ctz(memory->colours.newborn);
+    uint64_t condemned = memory->colours.condemned * LULL_EACH_BYTE;
     cell_counts counts = {0};
     for (const lull_side_word *end = side + LULL_BLOCK_GRANULES / 8; side < end; side += STRETCH_WORDS) {
         uint64_t swept = 0, old = 0, newborn = 0;
@@ -93,26 +89,28 @@ static cell_counts sweep_words(const lull_core *core, uint32_t index) {
 }
 
 static void free_block(batch *work, uint32_t index, size_t span) {
-    lull_block *block = &work->core->arena.blocks[index];
+    lull_block *block = &work->memory->arena.blocks[index];
     bool large = block->size_class == LULL_SIZE_CLASSES;
     work->refund_bytes += large ? (int64_t)span * LULL_BLOCK_BYTES : block->charged_bytes;
-    lull_block_set_state(block, LULL_BLOCK_UNUSED);
+    LULL_ASSERT_RULE("POOL-BLANK",
+                     lull_sides_are_blank(&work->memory->arena, lull_block_offset(index), span * LULL_BLOCK_BYTES));
+    lull_block_move(block, LULL_BLOCK_UNUSED);
     if (large)
-        lull_pool_put_span(&work->core->pool, index, span);
+        lull_pool_put_span(&work->memory->pool, index, span);
     else
         work->emptied[work->emptied_count++] = index;
 }
 
 static void sweep_block(batch *work, uint32_t index) {
-    lull_core *core = work->core;
-    lull_block *block = &core->arena.blocks[index];
-    bool ours = lull_bins_withdraw(&core->bins, index), large = block->size_class == LULL_SIZE_CLASSES;
+    lull_memory *memory = work->memory;
+    lull_block *block = &memory->arena.blocks[index];
+    bool ours = lull_bins_withdraw(&memory->bins, index), large = block->size_class == LULL_SIZE_CLASSES;
     LULL_RACE_WINDOW("sweeping a block");
     size_t bytes = lull_block_object_bytes(block), cells = lull_block_cells(block);
     if (large) bytes = lull_round_up(bytes, LULL_BLOCK_BYTES);
     size_t span = large ? bytes / LULL_BLOCK_BYTES : 1;
-    bool by_words = ours && bytes < 8 * (size_t)LULL_GRANULE_BYTES && !core->verify && !LULL_ASAN;
-    cell_counts counts = by_words ? sweep_words(core, index) : sweep_cells(core, index);
+    bool by_words = ours && bytes < 8 * (size_t)LULL_GRANULE_BYTES && !work->sweep->freeing && !LULL_ASAN;
+    cell_counts counts = by_words ? sweep_words(memory, index) : sweep_cells(work->sweep, index);
 
     int64_t old_change = (int64_t)counts.old - block->old_count;
     block->old_count = (uint32_t)counts.old;
@@ -120,9 +118,9 @@ static void sweep_block(batch *work, uint32_t index) {
     work->totals.swept_bytes += (int64_t)(counts.swept * bytes);
     work->totals.old_count += old_change;
     work->totals.old_bytes += old_change * (int64_t)bytes;
-    for (uint8_t *watch = &core->arena.watch[index]; watch < &core->arena.watch[index + span]; watch++)
-        if (lull_side_get(watch) & core->colours.condemned)
-            __atomic_fetch_and(watch, core->colours.newborn, __ATOMIC_RELAXED); // an owner may be adding that colour
+    for (uint8_t *watch = &memory->arena.watch[index]; watch < &memory->arena.watch[index + span]; watch++)
+        if (lull_side_get(watch) & memory->colours.condemned)
+            __atomic_fetch_and(watch, memory->colours.newborn, __ATOMIC_RELAXED); // an owner may be adding that colour
     if (!ours) return;
 
     size_t free_cells = cells - counts.old - counts.newborn;
@@ -138,7 +136,7 @@ static unsigned take_blocks(lull_sweep *sweep, uint32_t *blocks) {
     uint32_t next = atomic_load_explicit(&sweep->next, memory_order_relaxed);
     uint32_t end = atomic_load_explicit(&sweep->end, memory_order_relaxed);
     unsigned count = 0;
-    while (count < BATCH_BLOCKS && next < end && (next = lull_core_next_condemned_block(sweep->core, next, end)) < end)
+    while (count < BATCH_BLOCKS && next < end && (next = lull_next_condemned_block(sweep->memory, next, end)) < end)
         blocks[count++] = next++;
     atomic_store_explicit(&sweep->next, next, memory_order_relaxed);
     return count;
@@ -146,35 +144,36 @@ static unsigned take_blocks(lull_sweep *sweep, uint32_t *blocks) {
 
 bool lull_sweep_batch(lull_sweep *sweep) {
     if (!lull_sweep_blocks_left(sweep)) return false;
-    lull_core *core = sweep->core;
+    lull_memory *memory = sweep->memory;
     uint32_t blocks[BATCH_BLOCKS];
-    pthread_mutex_lock(&sweep->lock);
-    batch work = {.core = core, .thorough = sweep->thorough};
+    lull_lock(&sweep->lock);
+    batch work = {.sweep = sweep, .memory = memory, .thorough = sweep->thorough};
     unsigned count = take_blocks(sweep, blocks);
     sweep->active += count != 0;
-    pthread_mutex_unlock(&sweep->lock);
+    lull_unlock(&sweep->lock);
     if (!count) return false;
 
     for (unsigned i = 0; i < count; i++) sweep_block(&work, blocks[i]);
-    lull_bins_put(&core->bins, work.roomy, work.roomy_count);
-    lull_pool_put(&core->pool, work.emptied, work.emptied_count);
-    lull_ledger_refund(&core->ledger, work.refund_bytes);
-    lull_counter_add(&core->ledger.freed_bytes, work.totals.swept_bytes);
+    lull_bins_put(&memory->bins, work.roomy, work.roomy_count);
+    lull_pool_put(&memory->pool, work.emptied, work.emptied_count);
+    lull_ledger_refund(&memory->ledger, work.refund_bytes);
+    lull_counter_add(&memory->ledger.freed_bytes, work.totals.swept_bytes);
 
-    pthread_mutex_lock(&sweep->lock);
+    lull_lock(&sweep->lock);
     sweep->totals.swept_count += work.totals.swept_count;
     sweep->totals.swept_bytes += work.totals.swept_bytes;
     sweep->totals.old_count += work.totals.old_count;
     sweep->totals.old_bytes += work.totals.old_bytes;
-    if (!--sweep->active) pthread_cond_signal(&sweep->finished);
-    pthread_mutex_unlock(&sweep->lock);
+    if (!--sweep->active) lull_condition_announce(&sweep->finished);
+    lull_unlock(&sweep->lock);
     return true;
 }
 
 lull_sweep_totals lull_sweep_close(lull_sweep *sweep) {
-    pthread_mutex_lock(&sweep->lock);
-    while (sweep->active) pthread_cond_wait(&sweep->finished, &sweep->lock);
+    lull_lock(&sweep->lock);
+    while (sweep->active) lull_condition_wait(&sweep->finished, &sweep->lock, LULL_NEVER);
+    LULL_CHECK(!lull_sweep_blocks_left(sweep));
     lull_sweep_totals totals = sweep->totals;
-    pthread_mutex_unlock(&sweep->lock);
+    lull_unlock(&sweep->lock);
     return totals;
 }

@@ -5,7 +5,7 @@
 #ifndef LULL_CORE_MEMORY_SWEEP_H
 #define LULL_CORE_MEMORY_SWEEP_H
 
-#include "core/marking/marking.h"
+#include "core/memory/memory.h"
 
 typedef struct {
     int64_t swept_count, swept_bytes;
@@ -13,19 +13,18 @@ typedef struct {
 } lull_sweep_totals;
 
 typedef struct {
-    lull_core *core;
-    pthread_mutex_t lock;
-    pthread_cond_t finished;
+    lull_memory *memory;                                      // these three are fixed before the first sweep
+    void (*freeing)(void *data, size_t object, size_t bytes); // if set, sees each object before it is freed
+    void *data;
+    lull_mutex lock;
+    lull_condition finished;
     _Atomic uint32_t next, end; // written under the lock; relaxed reads are estimates
     unsigned active;            // guard: lock
     bool thorough;              // list even the blocks that are nearly full; guard: lock
     lull_sweep_totals totals;   // guard: lock
 } lull_sweep;
 
-// The byte that verify=on writes over freed cells.
-enum { LULL_POISON = 0xdb };
-
-void lull_sweep_init(lull_sweep *sweep, lull_core *core);
+void lull_sweep_init(lull_sweep *sweep, lull_memory *memory);
 void lull_sweep_open(lull_sweep *sweep, bool thorough);
 
 // Sweeps a few blocks. False if none was left to take.

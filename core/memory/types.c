@@ -32,13 +32,13 @@ lull_result lull_types_add(lull_types *types, const lull_layout *layout, lull_ty
     type->layout.name = memcpy(type->name, name, name_bytes);
     for (unsigned i = 0; i < LULL_SIZE_CLASSES; i++) atomic_init(&type->bins[i], LULL_NO_BLOCK);
 
-    pthread_mutex_lock(&types->lock);
+    lull_lock(&types->lock);
     uint32_t id = type->id = lull_types_count(types);
     if (id < LULL_MAX_TYPES) {
         types->by_id[id] = type;
         atomic_store_explicit(&types->count, id + 1, memory_order_release);
     }
-    pthread_mutex_unlock(&types->lock);
+    lull_unlock(&types->lock);
     if (id >= LULL_MAX_TYPES) {
         free(type);
         return lull_fail(LULL_NO_MEMORY, "type \"%s\": a heap holds at most %d type ids", name, LULL_MAX_TYPES);

@@ -27,7 +27,7 @@ struct lull_type_info {
 };
 
 typedef struct {
-    pthread_mutex_t lock;   // held to add one
+    lull_mutex lock;        // held to add one
     lull_type_info **by_id; // entries below count are fixed
     _Atomic uint32_t count; // stored with release and loaded with acquire, for the entries
 } lull_types;

@@ -1,14 +1,13 @@
 // What the verifier checks as the program calls: stores, and the use of handles.
 
 #include "base/error.h"
-#include "core/memory/sweep.h"
 #include "core/verify/state.h"
 
 #define POISON_WORD (LULL_POISON * LULL_EACH_BYTE)
 
 // Whether an object that has been freed started in the granule or cell of this offset, and nothing lives there.
 static bool lies_in_freed(const lull_verifier *verifier, size_t offset) {
-    const lull_arena *arena = &verifier->core->arena;
+    const lull_arena *arena = &verifier->memory->arena;
     if (offset >= arena->bytes || lull_verifier_object_at(verifier, offset) != LULL_NO_OBJECT) return false;
     size_t cell_bytes = lull_block_object_bytes(lull_block_at(arena, offset));
     size_t cell = cell_bytes ? offset - offset % LULL_BLOCK_BYTES % cell_bytes : offset;
@@ -20,13 +19,13 @@ void lull_verifier_check_not_freed(const lull_verifier *verifier, const char *ca
                                    const void *address) {
     if ((uintptr_t)address == POISON_WORD)
         lull_fatal("%s: the %s %p is poison: it was read from a freed object", call, role, address);
-    if (lies_in_freed(verifier, lull_offset_of(verifier->core, address)))
+    if (lies_in_freed(verifier, lull_offset_of(verifier->memory, address)))
         lull_fatal("%s: the %s %p is in a freed object; no root or slot held it during a cycle", call, role, address);
 }
 
 static size_t check_holder(const lull_verifier *verifier, const char *call, const void *holder) {
-    const lull_core *core = verifier->core;
-    size_t offset = lull_offset_of(core, holder), object = lull_verifier_object_at(verifier, offset);
+    const lull_memory *memory = verifier->memory;
+    size_t offset = lull_offset_of(memory, holder), object = lull_verifier_object_at(verifier, offset);
     if (object == LULL_NO_OBJECT) {
         lull_verifier_check_not_freed(verifier, call, "holder", holder);
         lull_fatal("%s: the holder %p is not an object of this heap; pass what lull_alloc returned, with no tag, or "
@@ -35,9 +34,9 @@ static size_t check_holder(const lull_verifier *verifier, const char *call, cons
     }
     if (object != offset)
         lull_fatal("%s: the holder %p is not an object's start: it is %zu bytes into %s", call, holder, offset - object,
-                   lull_describe_object(core, object).text);
+                   lull_describe_object(memory, object).text);
     // The stage first: only after marking has ended is a side byte final.
-    if (!lull_grey_takes_logs(&core->grey) && lull_is_condemned(core, object))
+    if (!lull_grey_takes_logs(&verifier->marking->grey) && lull_is_condemned(memory, object))
         lull_fatal("%s: the holder %p is in a freed object; no root or slot held it during a cycle", call, holder);
     return object;
 }
@@ -52,7 +51,7 @@ static uintptr_t swap(void *slot, const uintptr_t *expected, uintptr_t value) {
 
 // A trace callback's slots move and come and go, so the stamps go by where the words point.
 static uintptr_t store_unshadowed(lull_verifier *verifier, void *slot, const uintptr_t *expected, uintptr_t value) {
-    const lull_arena *arena = &verifier->core->arena;
+    const lull_arena *arena = &verifier->memory->arena;
     uintptr_t old = swap(slot, expected, value);
     if (expected && old != *expected) return old;
     size_t in = lull_word_offset(arena, value), out = lull_word_offset(arena, old);
@@ -67,31 +66,31 @@ static uintptr_t store_shadowed(lull_verifier *verifier, size_t holder, void *sl
                                 uintptr_t value) {
     lull_verifier_stripe *stripe = lull_verifier_lock(verifier, holder);
     // A callback may report a slot that the layout has too.
-    uintptr_t old = lull_block_at(&verifier->core->arena, holder)->has_callback
+    uintptr_t old = lull_block_at(&verifier->memory->arena, holder)->has_callback
                         ? store_unshadowed(verifier, slot, expected, value)
                         : swap(slot, expected, value);
     if (lull_cell_get_state(verifier, holder) == LULL_CELL_SEALED) {
         lull_shadow_compare(verifier, holder, slot, old);
         if (!expected || old == *expected) lull_shadow_learn(verifier, holder, slot, value, true);
     }
-    pthread_mutex_unlock(&stripe->lock);
+    lull_unlock(&stripe->lock);
     return old;
 }
 
 uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const void *holder, void *slot,
                               const uintptr_t *expected, uintptr_t value) {
-    const lull_core *core = verifier->core;
+    const lull_memory *memory = verifier->memory;
     size_t object =
-        holder ? check_holder(verifier, call, holder) : lull_verifier_object_at(verifier, lull_offset_of(core, slot));
+        holder ? check_holder(verifier, call, holder) : lull_verifier_object_at(verifier, lull_offset_of(memory, slot));
     if (!slot || (uintptr_t)slot % sizeof(lull_slot))
         lull_fatal("%s: the slot %p is NULL or not aligned to a word", call, slot);
     // Any other word is allowed, even one that points at a freed object: it may be an integer.
     if (value == POISON_WORD) lull_verifier_check_not_freed(verifier, call, "value", (void *)value);
-    if (object != LULL_NO_OBJECT && lull_is_fixed_slot(core, object, slot))
+    if (object != LULL_NO_OBJECT && lull_is_fixed_slot(memory, object, slot))
         return store_shadowed(verifier, object, slot, expected, value);
-    if (holder && !lull_block_at(&core->arena, object)->has_callback)
+    if (holder && !lull_block_at(&memory->arena, object)->has_callback)
         lull_fatal("%s: %s, %s, is not a reference slot in the layout of its type, so it keeps nothing alive", call,
-                   lull_describe_object(core, object).text, lull_describe_slot(core, object, slot).text);
+                   lull_describe_object(memory, object).text, lull_describe_slot(memory, object, slot).text);
     lull_verifier_check_not_freed(verifier, call, "slot", slot);
     return store_unshadowed(verifier, slot, expected, value);
 }
@@ -105,7 +104,7 @@ void lull_verifier_handle(lull_verifier *verifier, const char *call, const void 
         lull_fatal("%s: %s: the handle %p was already freed", call,
                    event == LULL_HANDLE_FREED ? "double free" : "use after free", handle);
     if (fact) fact->flags = event;
-    pthread_mutex_unlock(&stripe->lock);
+    lull_unlock(&stripe->lock);
     if (!fact && event == LULL_HANDLE_FREED)
         lull_warn("verify: no memory to note that the handle %p is freed, so its use goes unchecked", handle);
 }

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-#include "core/marking/waiting_keys.h"
+#include "base/hash.h"
 
 enum { LEAST_CAPACITY = 64 };
 
 // The entry, or the unused one where it belongs.
 static lull_fact *probe(const lull_fact_table *table, uintptr_t owner, size_t key) {
-    for (size_t i = lull_object_hash(lull_object_hash(owner) + key) >> 24;; i++) {
+    for (size_t i = lull_hash(lull_hash(owner) + key) >> 24;; i++) {
         lull_fact *entry = &table->entries[i & (table->capacity - 1)];
         if (!entry->owner || (entry->owner == owner && entry->key == key)) return entry;
     }

@@ -4,17 +4,17 @@
 #include "base/error.h"
 #include "core/verify/state.h"
 
-lull_description lull_describe_object(const lull_core *core, size_t object) {
+lull_description lull_describe_object(const lull_memory *memory, size_t object) {
     lull_description out;
-    (void)snprintf(out.text, sizeof out.text, "\"%.120s\" %p", lull_block_at(&core->arena, object)->type->name,
-                   (void *)(core->arena.base + object));
+    (void)snprintf(out.text, sizeof out.text, "\"%.120s\" %p", lull_block_at(&memory->arena, object)->type->name,
+                   (void *)(memory->arena.base + object));
     return out;
 }
 
-lull_description lull_describe_slot(const lull_core *core, size_t holder, const void *slot) {
+lull_description lull_describe_slot(const lull_memory *memory, size_t holder, const void *slot) {
     lull_description out;
-    size_t offset = lull_offset_of(core, slot) - holder;
-    if (offset < lull_block_object_bytes(lull_block_at(&core->arena, holder)))
+    size_t offset = lull_offset_of(memory, slot) - holder;
+    if (offset < lull_block_object_bytes(lull_block_at(&memory->arena, holder)))
         (void)snprintf(out.text, sizeof out.text, "offset %zu", offset);
     else
         (void)snprintf(out.text, sizeof out.text, "outside slot %p", slot);
@@ -23,13 +23,13 @@ lull_description lull_describe_slot(const lull_core *core, size_t holder, const 
 
 void lull_verifier_fault(const lull_verifier *verifier, lull_fault fault, size_t holder, const void *slot,
                          size_t target) {
-    const lull_core *core = verifier->core;
-    lull_description to = lull_describe_object(core, target);
+    const lull_memory *memory = verifier->memory;
+    lull_description to = lull_describe_object(memory, target);
     if (holder == LULL_NO_OBJECT)
         lull_fatal("verify: the root at %p refers to %s, which the cycle did not mark; does trace_roots report the "
                    "same slots each time?",
                    slot, to.text);
-    lull_description from = lull_describe_object(core, holder), at = lull_describe_slot(core, holder, slot);
+    lull_description from = lull_describe_object(memory, holder), at = lull_describe_slot(memory, holder, slot);
     if (fault == LULL_FAULT_UNSEEN_STORE)
         lull_fatal("verify: missed write barrier: %s, %s, refers to %s, which was stored without lull_store", from.text,
                    at.text, to.text);

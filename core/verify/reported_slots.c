@@ -16,17 +16,17 @@ static bool was_stored_lately(const lull_verifier *verifier, size_t offset) {
 
 void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slot, size_t offset, size_t target) {
     const lull_verifier *verifier = retrace->verifier;
-    const lull_core *core = verifier->core;
-    uint8_t side = lull_object_side(&core->arena, target);
-    bool condemned = side & core->colours.condemned;
+    const lull_memory *memory = verifier->memory;
+    uint8_t side = lull_object_side(&memory->arena, target);
+    bool condemned = side & memory->colours.condemned;
     if (condemned && retrace->exact) lull_verifier_fault(verifier, LULL_FAULT_UNMARKED, holder, slot, target);
-    if (retrace->exact && !core->generational) return; // this collector needs no barrier
+    if (retrace->exact && !memory->generational) return; // this collector needs no barrier
 
-    uintptr_t owner = (uintptr_t)core->arena.base + holder;
+    uintptr_t owner = (uintptr_t)memory->arena.base + holder;
     lull_fact *before = lull_facts_find(&verifier->reported, owner, offset);
     if (before) before->flags |= STILL_PRESENT;
     if (side && lull_was_reached(&verifier->reached_before, holder) && !was_stored_lately(verifier, offset)) {
-        bool young = core->generational && !lull_was_reached(&verifier->reached_before, target);
+        bool young = memory->generational && !lull_was_reached(&verifier->reached_before, target);
         if (!before && (condemned || young))
             lull_verifier_fault(verifier, LULL_FAULT_UNSEEN_STORE, holder, slot, target);
         if (before && before->flags & OLD_TARGET && condemned)
@@ -38,7 +38,7 @@ void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slo
     if (!now) return;
     now->slot = slot;
     if (side && !condemned && (!before || before->flags & REFERENCE))
-        now->flags = side & core->colours.old ? REFERENCE | OLD_TARGET : REFERENCE;
+        now->flags = side & memory->colours.old ? REFERENCE | OLD_TARGET : REFERENCE;
 }
 
 void lull_retrace_find_vanished(const lull_retrace *retrace) {
@@ -46,7 +46,7 @@ void lull_retrace_find_vanished(const lull_retrace *retrace) {
     for (size_t i = 0; verifier->concurrent && i < verifier->reported.capacity; i++) {
         const lull_fact *fact = &verifier->reported.entries[i];
         if ((fact->flags & (REFERENCE | STILL_PRESENT)) != REFERENCE) continue;
-        size_t holder = lull_offset_of(verifier->core, (void *)fact->owner);
+        size_t holder = lull_offset_of(verifier->memory, (void *)fact->owner);
         size_t target = lull_verifier_object_at(verifier, fact->key);
         uint8_t stamp = atomic_load_explicit(&lull_note_at(verifier, fact->key)->overwritten, memory_order_relaxed);
         if (lull_was_reached(&retrace->reached, holder) && stamp != lull_stamp(verifier->checks))

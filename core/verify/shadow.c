@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "core/verify/state.h"
 
 // A shadow is 0 for a word that points outside the heap, and otherwise its offset above these bits.
@@ -18,11 +19,12 @@ void lull_verifier_destroy(lull_verifier *verifier) {
     free(verifier);
 }
 
-lull_verifier *lull_verifier_create(const lull_core *core, bool concurrent) {
-    const lull_arena *arena = &core->arena;
+lull_verifier *lull_verifier_create(const lull_marking *marking, bool concurrent) {
+    const lull_arena *arena = &marking->memory->arena;
     lull_verifier *verifier = aligned_alloc(_Alignof(lull_verifier), sizeof *verifier);
     if (!verifier) return NULL;
-    *verifier = (lull_verifier){.core = core,
+    *verifier = (lull_verifier){.marking = marking,
+                                .memory = marking->memory,
                                 .concurrent = concurrent,
                                 .shadows = (uintptr_t *)arena->shadow,
                                 .notes = (lull_granule_note *)(arena->shadow + arena->bytes)};
@@ -31,8 +33,8 @@ lull_verifier *lull_verifier_create(const lull_core *core, bool concurrent) {
 }
 
 lull_verifier_stripe *lull_verifier_lock(lull_verifier *verifier, size_t key) {
-    lull_verifier_stripe *stripe = &verifier->stripes[lull_object_hash(key) >> (64 - LULL_VERIFIER_STRIPE_BITS)];
-    pthread_mutex_lock(&stripe->lock);
+    lull_verifier_stripe *stripe = &verifier->stripes[lull_hash(key) >> (64 - LULL_VERIFIER_STRIPE_BITS)];
+    lull_lock(&stripe->lock);
     return stripe;
 }
 
@@ -42,30 +44,30 @@ typedef struct {
     size_t tail, words;
 } fixed_slots;
 
-static fixed_slots fixed_slots_of(const lull_core *core, size_t holder) {
-    const lull_block *block = lull_block_at(&core->arena, holder);
+static fixed_slots fixed_slots_of(const lull_memory *memory, size_t holder) {
+    const lull_block *block = lull_block_at(&memory->arena, holder);
     const lull_layout *layout = &block->type->layout;
     size_t words = lull_block_object_bytes(block) / sizeof(lull_slot);
     if (block->type->id == LULL_EPHEMERON_TYPE) return (fixed_slots){LULL_REF(lull_ephemeron, value), words, words};
     return (fixed_slots){lull_layout_mask(layout, words), lull_layout_tail(layout, words), words};
 }
 
-void lull_each_fixed_slot(const lull_core *core, size_t holder, void (*visit)(void *, size_t, const lull_slot *),
+void lull_each_fixed_slot(const lull_memory *memory, size_t holder, void (*visit)(void *, size_t, const lull_slot *),
                           void *data) {
-    const lull_slot *slots = (const lull_slot *)(core->arena.base + holder);
-    fixed_slots fixed = fixed_slots_of(core, holder);
+    const lull_slot *slots = (const lull_slot *)(memory->arena.base + holder);
+    fixed_slots fixed = fixed_slots_of(memory, holder);
     for (uint64_t mask = fixed.mask; mask; mask &= mask - 1) visit(data, holder, &slots[__builtin_ctzll(mask)]);
     for (size_t i = fixed.tail; i < fixed.words; i++) visit(data, holder, &slots[i]);
 }
 
-bool lull_is_fixed_slot(const lull_core *core, size_t holder, const void *slot) {
-    fixed_slots fixed = fixed_slots_of(core, holder);
-    size_t index = (lull_offset_of(core, slot) - holder) / sizeof(lull_slot);
+bool lull_is_fixed_slot(const lull_memory *memory, size_t holder, const void *slot) {
+    fixed_slots fixed = fixed_slots_of(memory, holder);
+    size_t index = (lull_offset_of(memory, slot) - holder) / sizeof(lull_slot);
     return index < fixed.words && (index >= fixed.tail || (index < 64 && fixed.mask >> index & 1));
 }
 
 static uintptr_t *shadow_of(const lull_verifier *verifier, const void *slot) {
-    return &verifier->shadows[lull_offset_of(verifier->core, slot) / sizeof(lull_slot)];
+    return &verifier->shadows[lull_offset_of(verifier->memory, slot) / sizeof(lull_slot)];
 }
 
 static uintptr_t untrusted_shadow(const lull_arena *arena, uintptr_t word) {
@@ -78,33 +80,36 @@ static size_t target_of(const lull_verifier *verifier, uintptr_t shadow) {
 }
 
 void lull_shadow_learn(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word, bool barriered) {
-    const lull_core *core = verifier->core;
-    uintptr_t *shadow = shadow_of(verifier, slot), learnt = untrusted_shadow(&core->arena, word);
-    uint8_t side = lull_object_side(&core->arena, target_of(verifier, learnt));
+    const lull_memory *memory = verifier->memory;
+    uintptr_t *shadow = shadow_of(verifier, slot), learnt = untrusted_shadow(&memory->arena, word);
+    uint8_t side = lull_object_side(&memory->arena, target_of(verifier, learnt));
     // Only the barrier tells a young cycle of an older holder's newborn target.
-    if (side & core->colours.old || (side & core->colours.newborn && (barriered || lull_is_newborn(core, holder))))
+    if (side & memory->colours.old ||
+        (side & memory->colours.newborn && (barriered || lull_is_newborn(memory, holder))))
         learnt |= TRUSTED;
     if (*shadow != learnt) *shadow = learnt; // the shadow of plain numbers takes no memory
 }
 
+// The check of SHADOW-SEEN.
 void lull_shadow_compare(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word) {
-    const lull_core *core = verifier->core;
-    uintptr_t seen = *shadow_of(verifier, slot), found = untrusted_shadow(&core->arena, word);
+    const lull_memory *memory = verifier->memory;
+    uintptr_t seen = *shadow_of(verifier, slot), found = untrusted_shadow(&memory->arena, word);
     if ((seen & ~(uintptr_t)TRUSTED) == found) return;
     size_t before = target_of(verifier, seen), now = target_of(verifier, found);
-    if (before != now && now != LULL_NO_OBJECT && core->generational)
+    if (before != now && now != LULL_NO_OBJECT && memory->generational)
         lull_verifier_fault(verifier, LULL_FAULT_UNSEEN_STORE, holder, slot, now);
     if (before != now && before != LULL_NO_OBJECT && verifier->concurrent)
         lull_verifier_fault(verifier, LULL_FAULT_UNSEEN_DELETION, holder, slot, before);
     lull_shadow_learn(verifier, holder, slot, word, false);
 }
 
+// The check of SHADOW-TRUSTED, and through it of SNAPSHOT-KEPT and REM-COMPLETE.
 void lull_shadow_check_target(const lull_retrace *retrace, size_t holder, const void *slot, size_t target) {
-    const lull_core *core = retrace->verifier->core;
+    const lull_memory *memory = retrace->verifier->memory;
     uintptr_t *shadow = shadow_of(retrace->verifier, slot);
-    uint8_t side = lull_object_side(&core->arena, target);
-    if (side & core->colours.old) *shadow |= TRUSTED;
-    if (side & core->colours.condemned && (retrace->exact || *shadow & TRUSTED))
+    uint8_t side = lull_object_side(&memory->arena, target);
+    if (side & memory->colours.old) *shadow |= TRUSTED;
+    if (side & memory->colours.condemned && (retrace->exact || *shadow & TRUSTED))
         lull_verifier_fault(retrace->verifier, LULL_FAULT_UNMARKED, holder, slot, target);
 }
 
@@ -118,24 +123,28 @@ static void learn_slot(void *verifier, size_t holder, const lull_slot *slot) {
 
 void lull_shadow_seal(lull_verifier *verifier, size_t holder) {
     if (lull_cell_get_state(verifier, holder) != LULL_CELL_OPEN) return;
-    lull_each_fixed_slot(verifier->core, holder, learn_slot, verifier);
+    lull_each_fixed_slot(verifier->memory, holder, learn_slot, verifier);
     set_state(verifier, holder, LULL_CELL_SEALED);
 }
 
 void lull_verifier_seal_newest(lull_verifier *verifier, void **newest) {
     if (!*newest) return;
-    size_t holder = lull_offset_of(verifier->core, *newest);
+    size_t holder = lull_offset_of(verifier->memory, *newest);
     *newest = NULL;
     lull_verifier_stripe *stripe = lull_verifier_lock(verifier, holder);
     lull_shadow_seal(verifier, holder);
-    pthread_mutex_unlock(&stripe->lock);
+    lull_unlock(&stripe->lock);
 }
 
 void lull_verifier_born(lull_verifier *verifier, void **newest, void *object) {
     // In this order, or an integer in the last object could be trusted for a reference to this one.
     lull_verifier_seal_newest(verifier, newest);
-    set_state(verifier, lull_offset_of(verifier->core, object), LULL_CELL_OPEN);
+    set_state(verifier, lull_offset_of(verifier->memory, object), LULL_CELL_OPEN);
     *newest = object;
 }
 
-void lull_verifier_freed(lull_verifier *verifier, size_t object) { set_state(verifier, object, LULL_CELL_FREED); }
+void lull_verifier_freed(void *data, size_t object, size_t bytes) {
+    lull_verifier *verifier = data;
+    memset(verifier->memory->arena.base + object, LULL_POISON, bytes);
+    set_state(verifier, object, LULL_CELL_FREED);
+}

@@ -16,11 +16,11 @@ typedef struct {
     _Atomic uint8_t stored, overwritten;
 } lull_granule_note;
 
-enum { LULL_VERIFIER_STRIPE_BITS = 6 };
+enum { LULL_VERIFIER_STRIPE_BITS = 6, LULL_POISON = 0xdb }; // a word of poison is no valid address
 
 typedef struct {
-    LULL_OWN_LINE pthread_mutex_t lock; // for the shadows and states of the holders that hash here
-    lull_fact_table handles;            // guard: lock
+    LULL_OWN_LINE lull_mutex lock; // for the shadows and states of the holders that hash here
+    lull_fact_table handles;       // guard: lock
 } lull_verifier_stripe;
 
 // The objects that one retrace reached, a bit for each granule below bytes.
@@ -29,22 +29,11 @@ typedef struct {
     size_t bytes;
 } lull_reached;
 
-struct lull_verifier {
-    const lull_core *core; // these four are fixed
-    bool concurrent;
-    uintptr_t *shadows; // by word of the heap; guard: the holder's stripe, or the stop
-    lull_granule_note *notes;
-
-    // Guard: written only in the stop.
-    uint64_t checks;
-    lull_reached reached_before; // by the last check
-    lull_fact_table reported;    // by holder and offset: what trace callbacks showed the last check
-
-    lull_verifier_stripe stripes[1 << LULL_VERIFIER_STRIPE_BITS];
-};
-
 // One check.
 typedef struct {
+    lull_root_visitor visitor;
+    lull_tracer root_tracer;
+    bool roots_are_exact; // those being shown: the cycle had to keep whatever they refer to
     lull_verifier *verifier;
     bool exact;  // a full cycle in one stop: whatever refers to an object has kept it
     bool failed; // for lack of memory
@@ -52,6 +41,22 @@ typedef struct {
     lull_fact_table reported;
     size_t *stack, depth, capacity;
 } lull_retrace;
+
+struct lull_verifier {
+    const lull_marking *marking;
+    lull_memory *memory; // these five are fixed
+    bool concurrent;
+    uintptr_t *shadows; // by word of the heap; guard: the holder's stripe, or the stop
+    lull_granule_note *notes;
+
+    // Guard: written only in the stop.
+    uint64_t checks;
+    lull_retrace retrace;        // the running one
+    lull_reached reached_before; // by the last check
+    lull_fact_table reported;    // by holder and offset: what trace callbacks showed the last check
+
+    lull_verifier_stripe stripes[1 << LULL_VERIFIER_STRIPE_BITS];
+};
 
 static inline lull_granule_note *lull_note_at(const lull_verifier *verifier, size_t offset) {
     return &verifier->notes[offset / LULL_GRANULE_BYTES];
@@ -66,7 +71,7 @@ static inline uint8_t lull_stamp(uint64_t checks) { return (uint8_t)(checks % UI
 
 // The object that an offset lies in, or LULL_NO_OBJECT.
 static inline size_t lull_verifier_object_at(const lull_verifier *verifier, size_t offset) {
-    const lull_arena *arena = &verifier->core->arena;
+    const lull_arena *arena = &verifier->memory->arena;
     if (offset >= arena->bytes) return LULL_NO_OBJECT;
     size_t cell = lull_arena_resolve(arena, (uintptr_t)arena->base + offset);
     return cell != LULL_NO_OBJECT && lull_cell_get_state(verifier, cell) >= LULL_CELL_OPEN ? cell : LULL_NO_OBJECT;
@@ -77,12 +82,12 @@ static inline bool lull_was_reached(const lull_reached *reached, size_t object) 
     return object < reached->bytes && reached->bits[granule / 64] >> granule % 64 & 1;
 }
 
-// verifier_shadow.c
+// shadow.c
 lull_verifier_stripe *lull_verifier_lock(lull_verifier *verifier, size_t key);
 // Calls visit for each slot that the holder's layout fixes, which leaves out its trace callback's.
-void lull_each_fixed_slot(const lull_core *core, size_t holder, void (*visit)(void *, size_t, const lull_slot *),
+void lull_each_fixed_slot(const lull_memory *memory, size_t holder, void (*visit)(void *, size_t, const lull_slot *),
                           void *data);
-bool lull_is_fixed_slot(const lull_core *core, size_t holder, const void *slot);
+bool lull_is_fixed_slot(const lull_memory *memory, size_t holder, const void *slot);
 void lull_shadow_seal(lull_verifier *verifier, size_t holder);
 // Takes the word as what the slot rightly holds. barriered says whether the barrier is about to see it.
 void lull_shadow_learn(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word, bool barriered);
@@ -92,11 +97,14 @@ void lull_shadow_compare(lull_verifier *verifier, size_t holder, const void *slo
 // did not.
 void lull_shadow_check_target(const lull_retrace *retrace, size_t holder, const void *slot, size_t target);
 
-// verifier_callbacks.c
+// reported_slots.c
 void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slot, size_t offset, size_t target);
 void lull_retrace_find_vanished(const lull_retrace *retrace);
 
-// verifier_faults.c
+// books.c. Aborts unless the bins, the pool and the ledger agree with the blocks.
+void lull_verifier_audit_books(const lull_verifier *verifier);
+
+// faults.c
 typedef enum { LULL_FAULT_UNSEEN_STORE, LULL_FAULT_UNSEEN_DELETION, LULL_FAULT_UNMARKED } lull_fault;
 // holder is LULL_NO_OBJECT for a root.
 __attribute__((noreturn, cold)) void lull_verifier_fault(const lull_verifier *verifier, lull_fault fault, size_t holder,
@@ -105,8 +113,8 @@ typedef struct {
     char text[160];
 } lull_description;
 // Such as: "pair" 0x7f0000000010
-lull_description lull_describe_object(const lull_core *core, size_t object);
+lull_description lull_describe_object(const lull_memory *memory, size_t object);
 // Such as: offset 8
-lull_description lull_describe_slot(const lull_core *core, size_t holder, const void *slot);
+lull_description lull_describe_slot(const lull_memory *memory, size_t holder, const void *slot);
 
 #endif

@@ -12,18 +12,19 @@
 #define LULL_CORE_VERIFY_VERIFIER_H
 
 #include "core/marking/marking.h"
+#include "core/marking/roots.h"
 
 typedef struct lull_verifier lull_verifier;
 
 // NULL if there is no memory for it.
-lull_verifier *lull_verifier_create(const lull_core *core, bool concurrent);
+lull_verifier *lull_verifier_create(const lull_marking *marking, bool concurrent);
 void lull_verifier_destroy(lull_verifier *verifier);
 
 // *newest is the one object that a thread may still fill with plain stores, or NULL.
 void lull_verifier_born(lull_verifier *verifier, void **newest, void *object);
 void lull_verifier_seal_newest(lull_verifier *verifier, void **newest);
-// For the sweeper, before it clears the side byte.
-void lull_verifier_freed(lull_verifier *verifier, size_t object);
+// For the sweeper, before it clears the side byte. It poisons the object.
+void lull_verifier_freed(void *verifier, size_t object, size_t bytes);
 
 // Checks a store and makes it, if expected is NULL or is what the slot holds. Returns the word that was
 // there, for the caller to run the barrier on.
@@ -37,10 +38,9 @@ typedef enum { LULL_HANDLE_MADE, LULL_HANDLE_USED, LULL_HANDLE_FREED } lull_hand
 // Aborts if a freed handle is used, or freed again.
 void lull_verifier_handle(lull_verifier *verifier, const char *call, const void *handle, lull_handle_event event);
 
-// Shows roots to loose if they may hold what the cycle had no cause to keep, and otherwise to exact.
-typedef void lull_verifier_roots(void *data, lull_tracer *loose, lull_tracer *exact);
-
-// Once marking has ended, and before anything is cleared or swept.
-void lull_verifier_check(lull_verifier *verifier, lull_verifier_roots *visit_roots, void *data);
+// One check, once marking has ended and before anything is cleared or swept. The caller shows every root to the
+// visitor that begin returns. Every run must be retired.
+lull_root_visitor *lull_verifier_begin(lull_verifier *verifier);
+void lull_verifier_finish(lull_verifier *verifier);
 
 #endif

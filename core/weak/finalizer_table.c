@@ -3,17 +3,18 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 
 enum {
     SHARDS = 1 << LULL_FINALIZER_SHARD_BITS,
-    LEAST_BUCKET_BITS = 3,
-    RECORDS_PER_LOCK = 64,
+    LEAST_BUCKET_BITS = 3, // a cache line
+    RECORDS_PER_LOCK = 64, // these two keep a hold of a shard's lock near a microsecond
     BUCKETS_PER_STEP = 16,
     RECORD_BYTES = sizeof(lull_finalizer_record) + 2 * sizeof(void *), // with malloc's word and a bucket
 };
 
-void lull_finalizer_table_init(lull_finalizer_table *table, lull_core *core) {
-    table->core = core;
+void lull_finalizer_table_init(lull_finalizer_table *table, lull_memory *memory) {
+    table->memory = memory;
     lull_handles_init(&table->kept);
     for (lull_finalizer_shard *shard = table->shards; shard < table->shards + SHARDS; shard++) {
         shard->lock = LULL_MUTEX;
@@ -22,7 +23,7 @@ void lull_finalizer_table_init(lull_finalizer_table *table, lull_core *core) {
     }
 }
 
-void lull_finalizer_list_discard(struct cds_list_head *records) {
+static void discard(struct cds_list_head *records) {
     lull_finalizer_record *record, *next;
     cds_list_for_each_entry_safe (record, next, records, link) free(record);
     CDS_INIT_LIST_HEAD(records);
@@ -30,8 +31,8 @@ void lull_finalizer_list_discard(struct cds_list_head *records) {
 
 void lull_finalizer_table_destroy(lull_finalizer_table *table) {
     for (lull_finalizer_shard *shard = table->shards; shard < table->shards + SHARDS; shard++) {
-        lull_finalizer_list_discard(&shard->young);
-        lull_finalizer_list_discard(&shard->old);
+        discard(&shard->young);
+        discard(&shard->old);
         free(shard->buckets.heads);
         free(shard->former.heads);
     }
@@ -41,12 +42,12 @@ void lull_finalizer_table_destroy(lull_finalizer_table *table) {
 // By block, so that a thread's neighbouring objects share a shard and other threads' do not.
 static lull_finalizer_shard *lock_shard(lull_finalizer_table *table, size_t object) {
     lull_finalizer_shard *shard = &table->shards[object / LULL_BLOCK_BYTES % SHARDS];
-    pthread_mutex_lock(&shard->lock);
+    lull_lock(&shard->lock);
     return shard;
 }
 
 static size_t index_in(const lull_finalizer_buckets *buckets, size_t object) {
-    return lull_object_hash(object) >> (64 - buckets->bits);
+    return lull_hash(object) >> (64 - buckets->bits);
 }
 
 static struct cds_hlist_head *bucket_for(const lull_finalizer_shard *shard, size_t object) {
@@ -98,7 +99,7 @@ void lull_finalizer_record_free(lull_finalizer_record *record, lull_handle_cache
     if (record->kept_data) lull_handles_put(cache, barrier, record->kept_data);
     if (record->kept_object) lull_handles_put(cache, barrier, record->kept_object);
     free(record);
-    lull_ledger_refund(&barrier->core->ledger, RECORD_BYTES);
+    lull_ledger_refund_record(&barrier->memory->ledger, RECORD_BYTES);
 }
 
 static bool take_handles(lull_finalizer_record *record, lull_handle_cache *cache, lull_barrier *barrier) {
@@ -122,13 +123,13 @@ static bool insert(lull_finalizer_table *table, lull_finalizer_record *record) {
         cds_list_add_tail(&record->link, &shard->young);
         shard->count++;
     }
-    pthread_mutex_unlock(&shard->lock);
+    lull_unlock(&shard->lock);
     return inserted;
 }
 
 lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_handle_cache *cache, lull_barrier *barrier,
                                      const lull_finalizer_record *wanted) {
-    lull_ledger *ledger = &table->core->ledger;
+    lull_ledger *ledger = &table->memory->ledger;
     if (!lull_ledger_charge_record(ledger, RECORD_BYTES))
         return lull_fail(LULL_NO_MEMORY, "no room for a finalizer under heap_limit_bytes");
     lull_finalizer_record *record = malloc(sizeof *record);
@@ -137,7 +138,7 @@ lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_handle_ca
         if (take_handles(record, cache, barrier) && insert(table, record)) return LULL_OK;
         lull_finalizer_record_free(record, cache, barrier);
     } else {
-        lull_ledger_refund(ledger, RECORD_BYTES);
+        lull_ledger_refund_record(ledger, RECORD_BYTES);
     }
     return lull_fail(LULL_NO_MEMORY, "no memory for a finalizer, from the system or under heap_limit_bytes");
 }
@@ -151,7 +152,7 @@ size_t lull_finalizer_table_cancel(lull_finalizer_table *table, lull_handle_cach
         next = node->next;
         if (record_of(node)->object == object) unregister(shard, record_of(node), &cancelled);
     }
-    pthread_mutex_unlock(&shard->lock);
+    lull_unlock(&shard->lock);
 
     size_t count = 0;
     lull_finalizer_record *record, *next;
@@ -163,33 +164,33 @@ size_t lull_finalizer_table_cancel(lull_finalizer_table *table, lull_handle_cach
 }
 
 static void let_others_in(lull_finalizer_shard *shard) {
-    pthread_mutex_unlock(&shard->lock);
-    pthread_mutex_lock(&shard->lock);
+    lull_unlock(&shard->lock);
+    lull_lock(&shard->lock);
 }
 
-static void choose_in_shard(const lull_core *core, lull_finalizer_shard *shard, struct cds_list_head *dead) {
+static void choose_in_shard(const lull_memory *memory, lull_finalizer_shard *shard, struct cds_list_head *dead) {
     CDS_LIST_HEAD(unseen); // guarded by the shard's lock too, since a cancel may unlink from it
-    pthread_mutex_lock(&shard->lock);
+    lull_lock(&shard->lock);
     lull_list_move_all(&shard->young, &unseen);
-    if (core->full) lull_list_move_all(&shard->old, &unseen);
+    if (memory->full) lull_list_move_all(&shard->old, &unseen);
     for (size_t seen = 1; !cds_list_empty(&unseen); seen++) {
         lull_finalizer_record *record = cds_list_first_entry(&unseen, lull_finalizer_record, link);
-        if (lull_is_condemned(core, record->object)) {
-            record->epoch = (uint32_t)core->epoch;
+        if (lull_is_condemned(memory, record->object)) {
+            record->epoch = (uint32_t)memory->epoch;
             unregister(shard, record, dead);
         } else {
             cds_list_del(&record->link);
-            cds_list_add_tail(&record->link, lull_is_newborn(core, record->object) ? &shard->young : &shard->old);
+            cds_list_add_tail(&record->link, lull_is_newborn(memory, record->object) ? &shard->young : &shard->old);
         }
         if (seen % RECORDS_PER_LOCK == 0) let_others_in(shard);
     }
     while (shard->buckets.heads && fit_buckets(shard)) let_others_in(shard);
-    pthread_mutex_unlock(&shard->lock);
+    lull_unlock(&shard->lock);
 }
 
 void lull_finalizer_table_choose(lull_finalizer_table *table, struct cds_list_head *dead) {
     if (!atomic_load_explicit(&table->used, memory_order_relaxed)) return;
-    for (size_t i = 0; i < SHARDS; i++) choose_in_shard(table->core, &table->shards[i], dead);
+    for (size_t i = 0; i < SHARDS; i++) choose_in_shard(table->memory, &table->shards[i], dead);
 }
 
 void lull_finalizers_keep_objects(struct cds_list_head *dead, lull_marker *marker) {
@@ -198,7 +199,7 @@ void lull_finalizers_keep_objects(struct cds_list_head *dead, lull_marker *marke
         if (!record->kept_object) continue;
         // No barrier: the object is about to be old. Relaxed: the queue's lock publishes it.
         lull_slot *slot = &record->kept_object->word;
-        __atomic_store_n(slot, (uintptr_t)marker->core->arena.base + record->object, __ATOMIC_RELAXED);
+        __atomic_store_n(slot, (uintptr_t)marker->memory->arena.base + record->object, __ATOMIC_RELAXED);
         lull_marker_add_slots(marker, slot, 1);
     }
 }

@@ -7,13 +7,17 @@
 
 #include <lull/finalizers.h>
 #include <urcu/hlist.h>
+#include <urcu/wfcqueue.h>
 
 #include "base/list.h"
 #include "core/marking/handles.h"
 #include "core/marking/marker.h"
 
 typedef struct {
-    struct cds_list_head link; // in its shard's young or old list, and later in a queue
+    union {
+        struct cds_list_head link;   // in its shard's young or old list, and then among the dead
+        struct cds_wfcq_node queued; // once it is due
+    };
     struct cds_hlist_node same_hash;
     size_t object;
     lull_finalizer fn;
@@ -31,7 +35,7 @@ typedef struct {
 } lull_finalizer_buckets;
 
 typedef struct {
-    LULL_OWN_LINE pthread_mutex_t lock; // guards the rest
+    LULL_OWN_LINE lull_mutex lock; // guards the rest
     // A resize moves a few buckets at a time, so that no registration holds up a stop. Those of the former
     // ones below moved are empty.
     lull_finalizer_buckets buckets, former;
@@ -41,13 +45,13 @@ typedef struct {
 } lull_finalizer_shard;
 
 typedef struct {
-    lull_core *core;
+    lull_memory *memory;
     lull_handles kept;
     _Atomic bool used; // relaxed: a flip comes before it matters
     lull_finalizer_shard shards[1 << LULL_FINALIZER_SHARD_BITS];
 } lull_finalizer_table;
 
-void lull_finalizer_table_init(lull_finalizer_table *table, lull_core *core);
+void lull_finalizer_table_init(lull_finalizer_table *table, lull_memory *memory);
 void lull_finalizer_table_destroy(lull_finalizer_table *table);
 
 // The cache belongs to table->kept.
@@ -64,8 +68,5 @@ void lull_finalizers_keep_objects(struct cds_list_head *dead, lull_marker *marke
 
 // For a record that has run, or will not.
 void lull_finalizer_record_free(lull_finalizer_record *record, lull_handle_cache *cache, lull_barrier *barrier);
-
-// At teardown, when handles no longer matter.
-void lull_finalizer_list_discard(struct cds_list_head *records);
 
 #endif

@@ -34,26 +34,27 @@ void lull_table_init(lull_table *table, const lull_intern_options *options) {
 size_t lull_table_count(lull_table *table) {
     size_t count = 0;
     for (lull_stripe *stripe = table->stripes; stripe < table->stripes + LULL_STRIPES; stripe++) {
-        pthread_mutex_lock(&stripe->lock);
+        lull_lock(&stripe->lock);
         count += stripe->count;
-        pthread_mutex_unlock(&stripe->lock);
+        lull_unlock(&stripe->lock);
     }
     return count;
 }
 
 static void store(const lull_table_place *place, void *value) {
-    lull_verifier *verifier = place->barrier->core->verifier;
+    lull_verifier *verifier = place->barrier->marking->verifier;
     uintptr_t old = lull_slot_read(place->slot);
     if (verifier) lull_verifier_store(verifier, "lull_table", place->holder, place->slot, NULL, (uintptr_t)value);
     lull_barrier_record(place->barrier, place->holder, place->slot, old, (uintptr_t)value);
     __atomic_store_n((lull_slot *)place->slot, (uintptr_t)value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
 }
 
-// A store to a bucket or to an entry's next. For TABLE-PRIVATE, the latter is remembered by value.
+// A store to a bucket or to an entry's next. The entry may be freed before the next cycle, so by TABLE-PRIVATE its
+// slot must stay out of the remembered set: the store names no holder, and the barrier remembers the value instead.
 static void set_link(const lull_table_place *place, lull_table_entry *entry) {
-    const lull_core *core = place->barrier->core;
-    size_t holder = lull_offset_of(core, place->holder);
-    if (place->slot != place->holder || lull_block_at(&core->arena, holder)->type->id != LULL_TABLE_ENTRY_TYPE)
+    const lull_memory *memory = place->barrier->memory;
+    size_t holder = lull_offset_of(memory, place->holder);
+    if (place->slot != place->holder || lull_block_at(&memory->arena, holder)->type->id != LULL_TABLE_ENTRY_TYPE)
         store(place, entry);
     else
         store(&(lull_table_place){.barrier = place->barrier, .slot = place->slot}, entry);
@@ -91,7 +92,7 @@ static size_t top_bit(size_t number) { return (size_t)1 << (63 - __builtin_clzl(
 
 lull_table_place lull_table_lock(lull_barrier *barrier, lull_table *table, uint64_t hash) {
     lull_stripe *stripe = &table->stripes[hash >> (64 - LULL_STRIPE_BITS)];
-    pthread_mutex_lock(&stripe->lock);
+    lull_lock(&stripe->lock);
     size_t half = top_bit(stripe->buckets), bucket = hash & (2 * half - 1);
     return bucket_at((lull_table_place){.barrier = barrier, .table = table, .stripe = stripe},
                      bucket < stripe->buckets ? bucket : bucket - half);
@@ -187,9 +188,9 @@ void lull_table_remove(lull_table_place *place) {
     for (int merges = 0; merges < STEPS_PER_CHANGE && stripe->buckets > 2 * stripe->count + 1; merges++) merge(place);
 }
 
-static void condemn(const lull_core *core, const void *object) {
-    uint8_t *side = lull_side_at(&core->arena, lull_offset_of(core, object));
-    lull_side_set(side, (lull_side_get(side) & LULL_SIDE_LEAF) | (core->colours.condemned & LULL_YOUNG_COLOURS));
+static void condemn(const lull_memory *memory, const void *object) {
+    uint8_t *side = lull_side_at(&memory->arena, lull_offset_of(memory, object));
+    lull_side_set(side, (lull_side_get(side) & LULL_SIDE_LEAF) | (memory->colours.condemned & LULL_YOUNG_COLOURS));
 }
 
 // Mutators remove only entries whose key they hold, so a dead one stays in its table until this runs.
@@ -198,25 +199,27 @@ static void prune_entry(lull_barrier *barrier, lull_table_entry *entry) {
     if (!table || lull_weak_referent(entry->weak) != LULL_CLEARED) return;
     LULL_RACE_WINDOW("pruning");
     lull_table_place place = lull_table_lock(barrier, table, entry->hash);
-    while (lull_table_entry_at(&place) != entry) lull_table_advance(&place);
+    for (; lull_table_entry_at(&place) != entry; lull_table_advance(&place))
+        LULL_CHECK_RULE("TABLE-PRIVATE", lull_table_entry_at(&place));
     lull_table_remove(&place);
     lull_table_unlock(&place);
-    condemn(barrier->core, entry->weak);
-    condemn(barrier->core, entry);
+    condemn(barrier->memory, entry->weak);
+    condemn(barrier->memory, entry);
 }
 
 // An entry is no older than its key, so by WEAK-NOT-OLDER it lies in a condemned block. One that is not marked
 // goes with its whole table.
-void lull_tables_prune(lull_core *core) {
+void lull_tables_prune(lull_marking *marking) {
+    const lull_memory *memory = marking->memory;
     lull_thread_head unused;
     lull_barrier barrier = {0};
-    lull_barrier_init(&barrier, core, &unused);
-    uint32_t end = core->flip_frontier;
-    for (uint32_t index = 0; (index = lull_core_next_condemned_block(core, index, end)) < end; index++) {
-        if (core->arena.blocks[index].type->id != LULL_TABLE_ENTRY_TYPE) continue;
+    lull_barrier_init(&barrier, marking, &unused);
+    uint32_t end = memory->flip_frontier;
+    for (uint32_t index = 0; (index = lull_next_condemned_block(memory, index, end)) < end; index++) {
+        if (memory->arena.blocks[index].type->id != LULL_TABLE_ENTRY_TYPE) continue;
         for (size_t at = lull_block_offset(index); at < lull_block_offset(index + 1); at += sizeof(lull_table_entry))
-            if (lull_object_side(&core->arena, at) & core->colours.old)
-                prune_entry(&barrier, (lull_table_entry *)(core->arena.base + at));
+            if (lull_object_side(&memory->arena, at) & memory->colours.old)
+                prune_entry(&barrier, (lull_table_entry *)(memory->arena.base + at));
     }
     lull_barrier_hand_over(&barrier);
 }

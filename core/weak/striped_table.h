@@ -14,16 +14,21 @@
 
 #include <lull/tables.h>
 
+#include "base/hash.h"
 #include "core/marking/barrier.h"
 
-enum { LULL_STRIPE_BITS = 4, LULL_STRIPES = 1 << LULL_STRIPE_BITS, LULL_TABLE_NODE_BITS = 5 };
+enum {
+    LULL_STRIPE_BITS = 4, // more stripes would contend less, but make an empty table larger than a kilobyte and a half
+    LULL_STRIPES = 1 << LULL_STRIPE_BITS,
+    LULL_TABLE_NODE_BITS = 5, // a node is the largest object that the inline path allocates
+};
 
 typedef struct {
     void *children[1 << LULL_TABLE_NODE_BITS]; // nodes or, in a leaf, the first entry of each bucket
 } lull_table_node;
 
 typedef struct {
-    pthread_mutex_t lock; // guards the rest, the stripe's root and all that is below it
+    lull_mutex lock; // guards the rest, the stripe's root and all that is below it
     size_t count, buckets;
     unsigned height; // levels of nodes; with none, the root is the one bucket
 } lull_stripe;
@@ -58,13 +63,13 @@ size_t lull_table_count(lull_table *table);
 
 // One to one, and every bit of the result depends on every bit of the word.
 static inline uint64_t lull_table_mix(uint64_t word) {
-    uint64_t hash = lull_object_hash(word ^ word >> 32);
+    uint64_t hash = lull_hash(word ^ word >> 32);
     return hash ^ hash >> 32;
 }
 
 // The place is at the start of the bucket.
 lull_table_place lull_table_lock(lull_barrier *barrier, lull_table *table, uint64_t hash);
-static inline void lull_table_unlock(const lull_table_place *place) { pthread_mutex_unlock(&place->stripe->lock); }
+static inline void lull_table_unlock(const lull_table_place *place) { lull_unlock(&place->stripe->lock); }
 
 static inline lull_table_entry *lull_table_entry_at(const lull_table_place *place) { return lull_load(place->slot); }
 
@@ -82,6 +87,6 @@ bool lull_table_grow(lull_table_place *place, lull_table_node *spare);
 
 // For the collector, between the last marking of a cycle and its sweep, with mutators running: takes the
 // entries whose weak reference it cleared out of their tables, and condemns them again.
-void lull_tables_prune(lull_core *core);
+void lull_tables_prune(lull_marking *marking);
 
 #endif

@@ -8,10 +8,10 @@
 #include "core/marking/barrier.h"
 
 // Fills a newborn weak reference, or an ephemeron's key.
-void lull_weak_init(lull_core *core, lull_weak *weak, uintptr_t word);
+void lull_weak_init(lull_marking *marking, lull_weak *weak, uintptr_t word);
 
 // Whether it is cleared, or is about to be. Keeps nothing alive.
-bool lull_weak_is_dead(const lull_core *core, const lull_weak *weak);
+bool lull_weak_is_dead(const lull_marking *marking, const lull_weak *weak);
 
 // False if it is dead. Otherwise its referent survives the running cycle.
 bool lull_weak_revive(lull_barrier *barrier, const lull_weak *weak);
@@ -22,6 +22,6 @@ uintptr_t lull_ephemeron_read(lull_barrier *barrier, lull_ephemeron *ephemeron);
 // Once marking has ended, clears all those whose referent is condemned, whether or not they are
 // themselves. Returns how many. A handshake must follow before a referent is marked or freed, since a
 // reader may be between loading a referent and testing it.
-size_t lull_weak_clear_dead(lull_core *core);
+size_t lull_weak_clear_dead(lull_marking *marking);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/arithmetic.h"
 #include "stress/driver/audit.h"
 #include "stress/driver/scenario.h"
 

@@ -1,5 +1,6 @@
 // A libFuzzer target. Any text is either refused with a reason, changing nothing, or gives valid settings.
 #include "settings/settings.h"
+#include "base/check.h"
 #include "base/error.h"
 
 #include <stdlib.h>

@@ -44,7 +44,7 @@ static void hold_up(void *(*make)(void *), const char *request) {
     lull_member resting, laggard;
     uint32_t states[2];
     lull_world_init(&world, 2);
-    world.watchdog_ns = PATIENCE_MS * LULL_MS;
+    world.watchdog.patience_ns = PATIENCE_MS * LULL_MS;
     lull_member_join(&resting, &world, &states[0], "resting");
     lull_member_join(&laggard, &world, &states[1], "laggard");
     lull_member_turn_managed(&laggard);

@@ -15,7 +15,7 @@ TestSuite(recorder, .init = scratch_enter, .fini = scratch_leave, .timeout = TES
 static lull_recorder *recorder;
 
 static lull_track *open_recorder(const char *log, const char *trace, const char *thread) {
-    cr_assert_eq(lull_recorder_create(log, trace, &recorder), LULL_OK, "%s", lull_last_error());
+    cr_assert_eq(lull_recorder_create(log, trace, NULL, &recorder), LULL_OK, "%s", lull_last_error());
     return lull_track_open(recorder, thread);
 }
 
@@ -94,7 +94,7 @@ static void check_order(const lull_event *event, void *data) {
 }
 
 Test(recorder, delivers_or_counts_every_event_of_racing_threads) {
-    cr_assert_eq(lull_recorder_create("", "", &recorder), LULL_OK);
+    cr_assert_eq(lull_recorder_create("", "", NULL, &recorder), LULL_OK);
     cr_assert_eq(lull_recorder_listen(recorder, true), LULL_OK);
     pthread_t threads[WRITERS];
     for (int i = 0; i < WRITERS; i++)
@@ -198,7 +198,7 @@ Test(recorder, gives_a_second_heap_a_trace_of_its_own) {
     lull_track *track = open_recorder("", "trace.json", "first");
     lull_record_span(track, "kept", 1, 2);
     lull_recorder *second;
-    cr_assert_eq(lull_recorder_create("", "trace.json", &second), LULL_OK);
+    cr_assert_eq(lull_recorder_create("", "trace.json", NULL, &second), LULL_OK);
     close_recorder(track);
     lull_recorder_destroy(second);
     cr_assert_eq(count_of(scratch_read("trace.json"), "kept"), 1);
@@ -206,11 +206,11 @@ Test(recorder, gives_a_second_heap_a_trace_of_its_own) {
 }
 
 Test(recorder, names_the_cause_when_it_cannot_write) {
-    cr_assert_eq(lull_recorder_create("missing/gc.log", "", &recorder), LULL_SYSTEM);
+    cr_assert_eq(lull_recorder_create("missing/gc.log", "", NULL, &recorder), LULL_SYSTEM);
     cr_assert_str_eq(lull_last_error(), "log: cannot write to \"missing/gc.log\": No such file or directory");
-    cr_assert_eq(lull_recorder_create("gc.log", ".", &recorder), LULL_SYSTEM);
+    cr_assert_eq(lull_recorder_create("gc.log", ".", NULL, &recorder), LULL_SYSTEM);
     cr_assert_str_eq(lull_last_error(), "trace: cannot write to \".\": Is a directory");
-    cr_assert_eq(lull_recorder_create("", "/dev/full", &recorder), LULL_SYSTEM);
+    cr_assert_eq(lull_recorder_create("", "/dev/full", NULL, &recorder), LULL_SYSTEM);
     ASSERT_HAS(lull_last_error(), "No space left on device");
-    cr_assert_eq(lull_recorder_create("same", "same", &recorder), LULL_INVALID);
+    cr_assert_eq(lull_recorder_create("same", "same", NULL, &recorder), LULL_INVALID);
 }

@@ -2,17 +2,26 @@
 #ifndef LULL_THREADS_COLLECTOR_CREW_H
 #define LULL_THREADS_COLLECTOR_CREW_H
 
-#include "core/memory/sweep.h"
+#include "threads/collector/workers.h"
+#include "threads/control/assists.h"
 
-// For the collector: until no marker is active and no work is left.
-void lull_crew_mark(lull_heap *heap);
-lull_sweep_totals lull_crew_sweep(lull_heap *heap);
+// Guard: the collector.
+typedef struct {
+    lull_marking *marking;
+    lull_sweep *sweep;
+    lull_world *world;
+    lull_assists *assists;
+    lull_placement placement;
+    lull_workers workers;
+    lull_marker marker; // the collector's own
+} lull_crew;
 
-// For a mutator: one short slice of whatever the cycle is doing. False if there was none to take.
-bool lull_assist(lull_thread *self);
+// size counts the collector.
+void lull_crew_init(lull_crew *crew, lull_world *world, lull_assists *assists, unsigned size);
+void lull_crew_destroy(lull_crew *crew);
 
-// For a mutator that allocates during a paced cycle: assists if it has outrun the cycle, or if the
-// collector has no core of its own.
-void lull_assist_if_due(lull_thread *self);
+// Each goes on until nobody is at work and no work is left.
+void lull_crew_mark(lull_crew *crew);
+lull_sweep_totals lull_crew_sweep(lull_crew *crew);
 
 #endif

@@ -2,9 +2,12 @@
 #ifndef LULL_THREADS_COLLECTOR_CYCLE_H
 #define LULL_THREADS_COLLECTOR_CYCLE_H
 
-#include "policy/schedule.h"
+#include "threads/collector/cycle_state.h"
 
-// On the collector thread, with no lock held.
-void lull_cycle_run(lull_heap *heap, uint64_t epoch, lull_request request);
+void lull_cycle_init(lull_cycle *cycle, const lull_mutators *mutators, lull_crew *crew, lull_track *track,
+                     bool stop_the_world);
+
+// On the collector thread, with no lock held. False if none was asked for.
+bool lull_cycle_run_next(lull_cycle *cycle);
 
 #endif

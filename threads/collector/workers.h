@@ -7,21 +7,24 @@
 #include "settings/settings.h"
 #include "threads/collector/placement.h"
 
-typedef struct {
-    lull_sweep *sweep;
-    unsigned most, started; // guard: the collector
-    cpu_set_t cores;        // their affinity; guard: the collector
-    struct lull_worker *threads[LULL_MAX_WORKERS];
+// How long the collector or a worker works between looks at how many cores are idle. A look takes a microsecond or
+// so, and a mutator that wakes waits no longer than this for its core.
+#define LULL_SLICE_NS (100 * LULL_US)
 
-    pthread_mutex_t lock;
-    pthread_cond_t invited;
-    unsigned invitations, engaged; // guard: lock
-    bool quitting;                 // guard: lock
-    _Atomic unsigned allowed;      // written under the lock; relaxed: a worker above it retires soon
+typedef struct {
+    lull_marking *marking; // these three are fixed
+    lull_sweep *sweep;
+    unsigned most;
+    _Atomic unsigned allowed; // relaxed: a worker whose rank is not below it retires soon
+
+    // Guard: the collector.
+    unsigned started;
+    cpu_set_t cores; // their affinity
+    struct lull_worker *by_rank[LULL_MAX_WORKERS];
 } lull_workers;
 
 // most does not count the collector. They start when first needed; if they cannot, it works alone.
-void lull_workers_init(lull_workers *workers, lull_sweep *sweep, unsigned most);
+void lull_workers_init(lull_workers *workers, lull_marking *marking, lull_sweep *sweep, unsigned most);
 void lull_workers_destroy(lull_workers *workers);
 
 // For the collector: allows count of them to work, and wakes as many of those as there are jobs.

@@ -1,220 +1,409 @@
-#include "api/heap.h"
+#include "threads/control/control.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "policy/hard_limit.h"
+#include "threads/control/external.h"
+
+// A thread reports 256 times on the way to the ceiling, so that many threads together overshoot it by little.
+// The bounds keep reports cheap in a small heap and timely in a large one.
+#define REPORTS_PER_CEILING 256
 #define LEAST_REPORT_BYTES (INT64_C(8) << 10)
 #define MOST_REPORT_BYTES (INT64_C(512) << 10)
-#define MOST_READY_BYTES (INT64_C(16) << 20)
 
-static int64_t clamp(int64_t value, int64_t low, int64_t high) {
-    return value < low ? low : value > high ? high : value;
+enum {
+    REMSET_WEIGHT = 4,      // makes a young cycle due before the remembered set reaches its cap
+    STRESS_FULL_PERIOD = 4, // leaves young cycles in a row, which is where a missed barrier shows
+};
+
+struct lull_control {
+    lull_control_parts parts; // these two are fixed
+    lull_ledger *ledger;
+
+    // Relaxed, all: they only say when to take the lock and look. Written under it.
+    _Atomic int64_t look_at_heap_bytes, look_at_allocated_bytes, look_below_external_bytes;
+    _Atomic int64_t report_bytes;
+    _Atomic bool suspending;
+
+    LULL_OWN_LINE lull_external external;
+    // Relaxed: set in the pause before any root is read, so the stop or the lock of the root ranges orders it.
+    _Atomic uint64_t flipped_epoch;
+
+    LULL_OWN_LINE lull_mutex lock; // guards the rest
+    lull_condition cycle_finished;
+    lull_target target;
+    lull_epochs epochs;
+    lull_pacer pacer;
+    lull_plan plan;
+    lull_hard_limit limit;
+    lull_history history;
+    int64_t last_full_start_ns;
+    int64_t marked_bytes, live_external_bytes; // the two parts of the live bytes
+    uint64_t disabled;
+    unsigned threads;
+    lull_settings settings;
+};
+
+static int64_t reported_bytes(const lull_control *control) {
+    return lull_add_saturating(lull_ledger_heap_bytes(control->ledger), lull_counter(&control->external.bytes));
 }
 
-static int64_t reported_bytes(const lull_heap *heap) {
-    return lull_add_saturating(lull_ledger_heap_bytes(&heap->core.ledger), lull_counter(&heap->control.external_bytes));
-}
-
-// The remembered set counts, since a program may grow it without allocating much. Its weight makes a young
-// cycle due before the set reaches its cap.
-static int64_t young_pressure(const lull_heap *heap) {
-    return lull_counter(&heap->core.ledger.allocated_bytes) + 4 * lull_counter(&heap->core.remset.bytes);
+// The remembered set counts, since a program may grow it without allocating much.
+static int64_t young_pressure(const lull_control *control) {
+    return lull_counter(&control->ledger->allocated_bytes) +
+           REMSET_WEIGHT * lull_counter(&control->parts.marking->remset.bytes);
 }
 
 static int64_t live_bytes(const lull_control *control) {
     return lull_add_saturating(control->marked_bytes, control->live_external_bytes);
 }
 
-static int64_t next_heap_threshold(const lull_heap *heap) {
-    const lull_control *control = &heap->control;
+static bool is_idle(const lull_control *control) { return control->epochs.scheduled == control->epochs.finished; }
+
+static int64_t next_heap_threshold(const lull_control *control) {
     uint64_t ahead = lull_epochs_full_ahead(&control->epochs);
-    if (!ahead) return clamp(control->plan.full_at_heap_bytes, 0, control->target.target_bytes);
-    bool may_suspend = lull_settings_pause_on_overflow(&heap->settings) && control->epochs.suspended_until < ahead;
+    if (!ahead) return lull_clamp(control->plan.full_at_heap_bytes, 0, control->target.target_bytes);
+    bool may_suspend = lull_settings_pause_on_overflow(&control->settings) && control->epochs.suspended_until < ahead;
     return may_suspend ? control->target.target_bytes : INT64_MAX;
 }
 
-void lull_control_replan(lull_heap *heap) {
-    lull_control *control = &heap->control;
-    const lull_settings *settings = &heap->settings;
-    control->plan = lull_pacer_plan(&control->pacer, &(lull_pacer_input){
-                                                         .pacing = settings->pacing,
-                                                         .generational = settings->generational,
-                                                         .target_bytes = control->target.target_bytes,
-                                                         .trigger_bytes = control->target.trigger_bytes,
-                                                         .limit_bytes = lull_counter(&heap->core.ledger.limit_bytes),
-                                                         .live_bytes = live_bytes(control),
-                                                         .external_bytes = lull_counter(&control->external_bytes),
-                                                         .threads = heap->program_threads,
-                                                     });
-    bool idle = control->epochs.scheduled == control->epochs.finished;
-    lull_counter_set(&control->look_at_heap_bytes, control->disabled ? INT64_MAX : next_heap_threshold(heap));
+// It follows every change of what the lock guards.
+static void replan(lull_control *control) {
+    const lull_settings *settings = &control->settings;
+    lull_pacer_input input = {
+        .pacing = settings->pacing,
+        .generational = settings->generational,
+        .target_bytes = control->target.target_bytes,
+        .trigger_bytes = control->target.trigger_bytes,
+        .limit_bytes = lull_counter(&control->ledger->limit_bytes),
+        .live_bytes = live_bytes(control),
+        .external_bytes = lull_counter(&control->external.bytes),
+        .threads = control->threads,
+    };
+    control->plan = lull_pacer_plan(&control->pacer, &input);
+    lull_counter_set(&control->look_at_heap_bytes, control->disabled ? INT64_MAX : next_heap_threshold(control));
     lull_counter_set(&control->look_at_allocated_bytes,
-                     control->disabled || !idle ? INT64_MAX : control->plan.young_at_allocated_bytes);
-    if (idle || !settings->pacing) {
-        lull_counter_set(&control->assist_at_allocated_bytes, INT64_MAX);
-        lull_counter_set(&control->assist_period_bytes, INT64_MAX);
-    }
+                     control->disabled || !is_idle(control) ? INT64_MAX : control->plan.young_at_allocated_bytes);
     lull_counter_set(&control->look_below_external_bytes, control->live_external_bytes);
-    lull_counter_set(&control->report_bytes,
-                     clamp(control->plan.ceiling_bytes / 256, LEAST_REPORT_BYTES, MOST_REPORT_BYTES));
-    lull_counter_set(&control->ready_bytes,
-                     clamp(lull_ledger_heap_bytes(&heap->core.ledger) / 12, 0, MOST_READY_BYTES));
-    atomic_store_explicit(&control->threads_fill_cores, heap->program_threads >= heap->world.cores,
-                          memory_order_relaxed);
-    atomic_store_explicit(&control->suspending, control->epochs.suspended_until > control->epochs.finished,
-                          memory_order_relaxed);
+    lull_counter_set(&control->report_bytes, lull_clamp(control->plan.ceiling_bytes / REPORTS_PER_CEILING,
+                                                        LEAST_REPORT_BYTES, MOST_REPORT_BYTES));
+    lull_flag_set(&control->suspending, control->epochs.suspended_until > control->epochs.finished);
+    if (is_idle(control) || !settings->pacing) lull_assists_follow(control->parts.assists, LULL_NO_ASSISTS);
+    lull_assists_count_threads(control->parts.assists, control->threads, control->parts.world->cores);
+    lull_scavenger_replan(control->parts.scavenger);
 }
 
-static void publish_settings(lull_heap *heap) {
-    int64_t limit_bytes = clamp(heap->settings.heap_limit_bytes, 0, (int64_t)heap->core.arena.bytes);
-    lull_counter_set(&heap->core.ledger.limit_bytes, limit_bytes);
-    lull_counter_set(&heap->world.watchdog_ns, heap->settings.watchdog_ns);
-    lull_control_replan(heap);
+static int64_t reserved_bytes(const lull_control *control) {
+    return (int64_t)control->parts.marking->memory->arena.bytes;
 }
 
-void lull_control_init(lull_heap *heap) {
-    lull_control *control = &heap->control;
-    lull_cond_init(&control->cycle_finished);
-    control->last_full_start_ns = control->pacer.flip_ns = heap->created_ns;
-    lull_target_set(&control->target, &heap->settings);
-    publish_settings(heap);
+static void publish_settings(lull_control *control) {
+    const lull_settings *settings = &control->settings;
+    lull_counter_set(&control->ledger->limit_bytes, lull_least(settings->heap_limit_bytes, reserved_bytes(control)));
+    lull_counter_set(&control->parts.world->watchdog.patience_ns, settings->watchdog_ns);
+    lull_finalizer_queues_configure(control->parts.finalizer_queues, settings);
+    replan(control);
 }
 
-void lull_control_apply_settings(lull_heap *heap, const lull_settings *changed) {
-    lull_control *control = &heap->control;
-    bool keeps_tuning = control->target.tuned && changed->target_heap_bytes == heap->settings.target_heap_bytes;
-    heap->settings = *changed;
+lull_control *lull_control_create(const lull_control_parts *parts, const lull_settings *settings) {
+    lull_control *control = aligned_alloc(_Alignof(lull_control), sizeof *control);
+    if (!control) return NULL;
+    *control = (lull_control){
+        .parts = *parts, .ledger = &parts->marking->memory->ledger, .lock = LULL_MUTEX, .settings = *settings};
+    control->last_full_start_ns = control->pacer.flip_ns = lull_now_ns();
+    lull_target_set(&control->target, settings);
+    publish_settings(control);
+    return control;
+}
+
+void lull_control_destroy(lull_control *control) { free(control); }
+
+lull_settings lull_control_settings(lull_control *control) {
+    lull_lock(&control->lock);
+    lull_settings settings = control->settings;
+    lull_unlock(&control->lock);
+    return settings;
+}
+
+static lull_result adopt(lull_control *control, const lull_settings *changed) {
+    int64_t limit_bytes = changed->heap_limit_bytes;
+    if (limit_bytes > control->settings.heap_limit_bytes && limit_bytes > reserved_bytes(control))
+        return lull_fail(LULL_INVALID,
+                         "heap_limit_bytes=%" PRId64 ": accepted is at most %" PRId64
+                         ", which this heap reserved; name a higher limit when creating it",
+                         limit_bytes, reserved_bytes(control));
+    bool keeps_tuning = control->target.tuned && changed->target_heap_bytes == control->settings.target_heap_bytes;
+    control->settings = *changed;
     if (keeps_tuning)
-        lull_target_retune(&control->target, &heap->settings, live_bytes(control));
+        lull_target_retune(&control->target, &control->settings, live_bytes(control));
     else
-        lull_target_set(&control->target, &heap->settings);
-    publish_settings(heap);
-    pthread_cond_signal(&heap->collector.wake); // the timer may be due sooner
+        lull_target_set(&control->target, &control->settings);
+    publish_settings(control);
+    lull_service_wake(control->parts.collector); // the timer may be due sooner
+    return LULL_OK;
 }
 
-int64_t lull_control_timer_deadline(const lull_heap *heap) {
-    return heap->control.disabled ? LULL_NEVER : lull_timer_deadline(&heap->settings, heap->control.last_full_start_ns);
+lull_result lull_control_edit(lull_control *control, lull_result (*edit)(lull_settings *, const void *),
+                              const void *data) {
+    lull_lock(&control->lock);
+    lull_settings changed = control->settings;
+    lull_result result = edit(&changed, data);
+    if (result == LULL_OK) result = adopt(control, &changed);
+    lull_unlock(&control->lock);
+    return result;
 }
 
-static void allow_for_cycle(lull_heap *heap, bool full) {
-    lull_control *control = &heap->control;
-    int64_t top = control->plan.ceiling_bytes;
-    if (!full && control->plan.full_at_heap_bytes < top) top = control->plan.full_at_heap_bytes;
-    int64_t room = top - clamp(reported_bytes(heap), 0, top);
-    int64_t unassisted = lull_pacer_unassisted_bytes(&control->pacer, full, room);
-    lull_counter_set(&control->assist_at_allocated_bytes,
-                     lull_counter(&heap->core.ledger.allocated_bytes) + unassisted);
-    // Spreads the work that the last such cycle took over half of the room.
-    int64_t assists = full ? control->pacer.full_ns * heap->world.cores / LULL_ASSIST_NS : 0;
-    lull_counter_set(&control->assist_period_bytes, assists ? room / 2 / assists : 0);
+void lull_control_read(lull_control *control, lull_stats *out) {
+    lull_lock(&control->lock);
+    *out = (lull_stats){
+        .running = control->epochs.started > control->epochs.finished,
+        .enabled = !control->disabled,
+        .runs = control->epochs.finished,
+        .threads = control->threads,
+        .live_bytes = live_bytes(control),
+        .external_bytes = lull_counter(&control->external.bytes),
+        .trigger_bytes = control->target.trigger_bytes,
+        .target_bytes = control->target.target_bytes,
+    };
+    lull_history_read(&control->history, out);
+    lull_unlock(&control->lock);
 }
 
-uint64_t lull_control_request(lull_heap *heap, lull_request request, bool automatic) {
-    lull_epochs *epochs = &heap->control.epochs;
-    bool idle = epochs->scheduled == epochs->finished;
-    request.full |= !heap->settings.generational;
-    uint64_t epoch = automatic ? lull_epochs_request_automatic(epochs, request) : lull_epochs_request(epochs, request);
-    if (idle) allow_for_cycle(heap, request.full);
-    lull_control_replan(heap);
-    if (idle) pthread_cond_signal(&heap->collector.wake);
+lull_cycle_info lull_control_last_cycle(lull_control *control) {
+    lull_lock(&control->lock);
+    lull_cycle_info info = control->history.last;
+    info.finalized_ns = lull_finalizer_queues_finalized_ns(control->parts.finalizer_queues, info.epoch);
+    lull_unlock(&control->lock);
+    return info;
+}
+
+lull_epochs lull_control_epochs(lull_control *control) {
+    lull_lock(&control->lock);
+    lull_epochs epochs = control->epochs;
+    lull_unlock(&control->lock);
+    return epochs;
+}
+
+void lull_control_count_thread(lull_control *control, int change) {
+    lull_lock(&control->lock);
+    control->threads += (unsigned)change;
+    replan(control);
+    lull_unlock(&control->lock);
+}
+
+unsigned lull_control_threads(lull_control *control) {
+    lull_lock(&control->lock);
+    unsigned threads = control->threads;
+    lull_unlock(&control->lock);
+    return threads;
+}
+
+static void plan_assists(lull_control *control, bool full) {
+    if (!control->settings.pacing) return;
+    lull_assist_start start = {full, reported_bytes(control), lull_counter(&control->ledger->allocated_bytes),
+                               control->parts.world->cores};
+    lull_assists_follow(control->parts.assists, lull_assist_plan_cycle(&control->pacer, &control->plan, &start));
+}
+
+// merge is lull_epochs_request or its automatic form.
+static uint64_t schedule(lull_control *control, lull_request request, uint64_t (*merge)(lull_epochs *, lull_request)) {
+    bool was_idle = is_idle(control);
+    request.full |= !control->settings.generational;
+    uint64_t epoch = merge(&control->epochs, request);
+    if (was_idle) plan_assists(control, request.full);
+    replan(control);
+    if (was_idle) lull_service_wake(control->parts.collector);
     return epoch;
 }
 
-void lull_control_suspend_until(lull_heap *heap, uint64_t epoch) {
-    if (!lull_epochs_suspend_until(&heap->control.epochs, epoch)) return;
-    lull_control_replan(heap);
-    lull_world_notify(&heap->world);
+static void suspend_until(lull_control *control, uint64_t epoch) {
+    if (!lull_epochs_suspend_until(&control->epochs, epoch)) return;
+    replan(control);
+    lull_world_notify(control->parts.world);
 }
 
-static void decide(lull_heap *heap, int64_t heap_bytes) {
-    lull_control *control = &heap->control;
+static void decide(lull_control *control, int64_t heap_bytes) {
     if (control->disabled) return;
-    lull_verdict verdict = lull_target_judge(&control->target, &heap->settings, heap_bytes);
+    lull_verdict verdict = lull_target_judge(&control->target, &control->settings, heap_bytes);
     if (verdict != LULL_CARRY_ON || heap_bytes >= control->plan.full_at_heap_bytes) {
-        uint64_t epoch = lull_control_request(heap, (lull_request){true, LULL_BY_HEAP}, true);
-        if (verdict == LULL_COLLECT_AND_SUSPEND) lull_control_suspend_until(heap, epoch);
-    } else if (young_pressure(heap) >= control->plan.young_at_allocated_bytes) {
-        lull_control_request(heap, (lull_request){false, LULL_BY_HEAP}, true);
+        uint64_t epoch = schedule(control, (lull_request){true, LULL_BY_HEAP}, lull_epochs_request_automatic);
+        if (verdict == LULL_COLLECT_AND_SUSPEND) suspend_until(control, epoch);
+    } else if (young_pressure(control) >= control->plan.young_at_allocated_bytes) {
+        schedule(control, (lull_request){false, LULL_BY_HEAP}, lull_epochs_request_automatic);
     }
 }
 
-void lull_control_report(lull_heap *heap, int64_t pending_bytes) {
-    lull_control *control = &heap->control;
-    if (lull_add_saturating(reported_bytes(heap), pending_bytes) < lull_counter(&control->look_at_heap_bytes) &&
-        young_pressure(heap) < lull_counter(&control->look_at_allocated_bytes))
-        return;
-    pthread_mutex_lock(&heap->lock);
-    decide(heap, lull_add_saturating(reported_bytes(heap), pending_bytes));
-    pthread_mutex_unlock(&heap->lock);
-}
-
-// The room may have been made by earlier cycles, young ones too, which leave the limit's own nothing to free.
-static void count_if_futile(lull_heap *heap, int64_t swept_bytes) {
-    const lull_ledger *ledger = &heap->core.ledger;
-    int64_t limit_bytes = lull_counter(&ledger->limit_bytes), little_bytes = limit_bytes / 32;
-    if (swept_bytes >= little_bytes || limit_bytes - lull_counter(&ledger->footprint_bytes) >= little_bytes)
-        heap->control.futile_cycles = 0;
-    else if (heap->control.epochs.running.full && heap->control.epochs.started <= heap->control.awaited_at_limit)
-        heap->control.futile_cycles++;
-}
-
-void lull_control_finish_cycle(lull_heap *heap, const lull_cycle_measure *cycle) {
-    lull_control *control = &heap->control;
-    lull_pacer_measure(&control->pacer, cycle);
-    if (cycle->full) {
-        control->last_full_start_ns = cycle->start_ns;
-        control->marked_bytes = cycle->old_bytes;
-        control->live_external_bytes = lull_counter(&control->external_floor_bytes);
-        lull_target_retune(&control->target, &heap->settings, live_bytes(control));
+int64_t lull_control_report(lull_control *control, int64_t pending_bytes) {
+    if (lull_add_saturating(reported_bytes(control), pending_bytes) >= lull_counter(&control->look_at_heap_bytes) ||
+        young_pressure(control) >= lull_counter(&control->look_at_allocated_bytes)) {
+        lull_lock(&control->lock);
+        decide(control, lull_add_saturating(reported_bytes(control), pending_bytes));
+        lull_unlock(&control->lock);
     }
-    count_if_futile(heap, cycle->swept_bytes);
-    lull_epochs_finish(&control->epochs);
-    lull_control_replan(heap);
-    if (control->epochs.scheduled > control->epochs.finished && heap->settings.pacing)
-        allow_for_cycle(heap, control->epochs.pending.full);
-    pthread_cond_broadcast(&control->cycle_finished);
-}
-
-void lull_control_await(lull_heap *heap, uint64_t epoch) {
-    pthread_mutex_lock(&heap->lock);
-    while (heap->control.epochs.finished < epoch)
-        lull_cond_wait_uncancelled(&heap->control.cycle_finished, &heap->lock);
-    pthread_mutex_unlock(&heap->lock);
-}
-
-uint64_t lull_control_suspension(lull_heap *heap) {
-    if (!atomic_load_explicit(&heap->control.suspending, memory_order_relaxed)) return 0;
-    pthread_mutex_lock(&heap->lock);
-    const lull_epochs *epochs = &heap->control.epochs;
-    uint64_t epoch = epochs->suspended_until > epochs->finished ? epochs->suspended_until : 0;
-    pthread_mutex_unlock(&heap->lock);
-    return epoch;
+    return lull_counter(&control->report_bytes);
 }
 
 // Finalizers free external memory after the cycle that found it dead, so the target follows it down.
-static void external_fell(lull_heap *heap, int64_t total_bytes) {
-    lull_control *control = &heap->control;
-    int64_t floor = lull_counter(&control->external_floor_bytes);
-    while (total_bytes < floor &&
-           !atomic_compare_exchange_weak_explicit(&control->external_floor_bytes, &floor, total_bytes,
-                                                  memory_order_relaxed, memory_order_relaxed)) {
-    }
-    if (total_bytes >= lull_counter(&control->look_below_external_bytes)) return;
-    pthread_mutex_lock(&heap->lock);
+static void follow_external_down(lull_control *control, int64_t total_bytes) {
+    lull_lock(&control->lock);
     if (total_bytes < control->live_external_bytes) {
         control->live_external_bytes = total_bytes;
-        if (control->target.tuned) lull_target_retune(&control->target, &heap->settings, live_bytes(control));
-        lull_control_replan(heap);
+        if (control->target.tuned) lull_target_retune(&control->target, &control->settings, live_bytes(control));
+        replan(control);
     }
-    pthread_mutex_unlock(&heap->lock);
+    lull_unlock(&control->lock);
 }
 
-void lull_external_bytes_add(lull_thread *self, int64_t delta) {
-    lull_check_caller(self, __func__);
-    _Atomic int64_t *external = &self->heap->control.external_bytes;
-    int64_t before = lull_counter(external), after;
-    do after = clamp(lull_add_saturating(before, delta), 0, INT64_MAX);
-    while (
-        !atomic_compare_exchange_weak_explicit(external, &before, after, memory_order_relaxed, memory_order_relaxed));
-    if (delta < 0)
-        external_fell(self->heap, after);
-    else
-        lull_control_report(self->heap, 0);
+void lull_control_add_external(lull_control *control, int64_t delta) {
+    int64_t total_bytes = lull_external_add(&control->external, delta);
+    if (delta >= 0)
+        lull_control_report(control, 0);
+    else if (total_bytes < lull_counter(&control->look_below_external_bytes))
+        follow_external_down(control, total_bytes);
+}
+
+// A cycle that is still waiting for its stop has read no root, so it serves a request made now.
+static bool running_cycle_serves(const lull_control *control, bool full) {
+    const lull_epochs *epochs = &control->epochs;
+    return epochs->scheduled == epochs->started && (epochs->running.full || !full) &&
+           atomic_load_explicit(&control->flipped_epoch, memory_order_relaxed) < epochs->started;
+}
+
+uint64_t lull_control_request(lull_control *control, bool full) {
+    lull_lock(&control->lock);
+    uint64_t epoch = running_cycle_serves(control, full)
+                         ? control->epochs.started
+                         : schedule(control, (lull_request){full, LULL_BY_REQUEST}, lull_epochs_request);
+    lull_unlock(&control->lock);
+    return epoch;
+}
+
+void lull_control_request_stress(lull_control *control) {
+    lull_lock(&control->lock);
+    bool full = control->epochs.scheduled % STRESS_FULL_PERIOD == 0;
+    if (!control->disabled) schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request);
+    lull_unlock(&control->lock);
+}
+
+void lull_control_await(lull_control *control, uint64_t epoch) {
+    lull_lock(&control->lock);
+    while (control->epochs.finished < epoch) lull_condition_wait(&control->cycle_finished, &control->lock, LULL_NEVER);
+    lull_unlock(&control->lock);
+}
+
+uint64_t lull_control_disable(lull_control *control) {
+    lull_lock(&control->lock);
+    control->disabled++;
+    replan(control);
+    uint64_t epoch = control->epochs.scheduled;
+    lull_unlock(&control->lock);
+    return epoch;
+}
+
+bool lull_control_enable(lull_control *control) {
+    lull_lock(&control->lock);
+    bool was_disabled = control->disabled;
+    control->disabled -= was_disabled;
+    replan(control);
+    lull_unlock(&control->lock);
+    lull_service_wake(control->parts.collector); // the timer runs again
+    return was_disabled;
+}
+
+bool lull_control_is_suspending(const lull_control *control) { return lull_flag(&control->suspending); }
+
+uint64_t lull_control_suspension(lull_control *control) {
+    if (!lull_control_is_suspending(control)) return 0;
+    lull_epochs epochs = lull_control_epochs(control);
+    return epochs.suspended_until > epochs.finished ? epochs.suspended_until : 0;
+}
+
+uint64_t lull_control_suspend_for_room(lull_control *control, bool new_cycle) {
+    lull_lock(&control->lock);
+    if (new_cycle) schedule(control, (lull_request){true, LULL_BY_LIMIT}, lull_epochs_request);
+    uint64_t epoch = is_idle(control) ? 0 : control->epochs.scheduled;
+    if (epoch) {
+        control->limit.awaited_epoch = epoch;
+        suspend_until(control, epoch);
+    }
+    lull_unlock(&control->lock);
+    return epoch;
+}
+
+bool lull_control_room_is_worth_waiting(lull_control *control) {
+    lull_lock(&control->lock);
+    bool worthwhile = lull_limit_is_worth_waiting(&control->limit);
+    lull_unlock(&control->lock);
+    return worthwhile;
+}
+
+void lull_control_room_refused(lull_control *control) {
+    lull_lock(&control->lock);
+    control->limit.futile_cycles = 0;
+    lull_unlock(&control->lock);
+}
+
+int64_t lull_control_heed_timer(lull_control *control) {
+    lull_lock(&control->lock);
+    int64_t due_ns =
+        control->disabled ? LULL_NEVER : lull_timer_deadline(&control->settings, control->last_full_start_ns);
+    if (lull_now_ns() >= due_ns) schedule(control, (lull_request){true, LULL_BY_TIMER}, lull_epochs_request_automatic);
+    lull_unlock(&control->lock);
+    return due_ns;
+}
+
+bool lull_control_start_cycle(lull_control *control, lull_cycle_info *out) {
+    lull_lock(&control->lock);
+    bool starts = !is_idle(control);
+    if (starts) {
+        uint64_t epoch = lull_epochs_start(&control->epochs);
+        lull_request request = control->epochs.running;
+        *out = (lull_cycle_info){.epoch = epoch, .cause = request.cause, .full = request.full};
+    }
+    lull_unlock(&control->lock);
+    return starts;
+}
+
+void lull_control_flip(lull_control *control, uint64_t epoch, bool full) {
+    atomic_store_explicit(&control->flipped_epoch, epoch, memory_order_relaxed);
+    if (full) lull_external_reset_floor(&control->external);
+}
+
+static void learn_from_cycle(lull_control *control, const lull_cycle_info *info, const lull_cycle_outcome *outcome) {
+    lull_cycle_measure measure = {.full = info->full,
+                                  .start_ns = info->start_ns,
+                                  .end_ns = info->end_ns,
+                                  .allocated_bytes = outcome->allocated_bytes,
+                                  .swept_bytes = outcome->swept.swept_bytes,
+                                  .old_bytes = control->pacer.old_bytes + outcome->swept.old_bytes};
+    lull_pacer_measure(&control->pacer, &measure);
+    if (info->full) {
+        control->last_full_start_ns = info->start_ns;
+        control->marked_bytes = measure.old_bytes;
+        control->live_external_bytes = lull_counter(&control->external.floor_bytes);
+        lull_target_retune(&control->target, &control->settings, live_bytes(control));
+    }
+    lull_limit_cycle at_limit = {.epoch = info->epoch,
+                                 .full = control->epochs.running.full,
+                                 .swept_bytes = measure.swept_bytes,
+                                 .footprint_bytes = lull_counter(&control->ledger->footprint_bytes),
+                                 .limit_bytes = lull_counter(&control->ledger->limit_bytes)};
+    lull_limit_note_cycle(&control->limit, &at_limit);
+}
+
+lull_target lull_control_finish_cycle(lull_control *control, lull_cycle_info *info, const lull_cycle_outcome *outcome) {
+    lull_lock(&control->lock);
+    info->end_ns = lull_now_ns();
+    info->bytes_after = lull_ledger_heap_bytes(control->ledger);
+    learn_from_cycle(control, info, outcome);
+    info->live_bytes = lull_add_saturating(control->pacer.old_bytes, control->live_external_bytes);
+    lull_history_add(&control->history, info, outcome);
+    lull_epochs_finish(&control->epochs);
+    replan(control);
+    if (!is_idle(control)) plan_assists(control, control->epochs.pending.full);
+    lull_target target = control->target;
+    lull_unlock(&control->lock);
+    lull_condition_announce(&control->cycle_finished);
+    return target;
 }

@@ -1,62 +1,83 @@
-// Decides when cycles run and who waits for them, by applying the schedule and the pacer to a live heap.
+// Decides when cycles run and who waits for them, by applying policy/ to a live heap. It owns the settings, and
+// the one lock behind all of these calls. Any thread may make them, unless noted.
 #ifndef LULL_THREADS_CONTROL_CONTROL_H
 #define LULL_THREADS_CONTROL_CONTROL_H
 
-#include <stdatomic.h>
-
-#include "base/lock.h"
-#include "policy/pacer.h"
 #include "policy/schedule.h"
+#include "safepoint/world.h"
+#include "threads/control/assists.h"
+#include "threads/control/finalizer_queues.h"
+#include "threads/control/history.h"
+#include "threads/control/scavenger.h"
 
+typedef struct lull_control lull_control;
+
+// What it reads and steers.
 typedef struct {
-    // Guard: heap->lock.
-    pthread_cond_t cycle_finished;
-    lull_target target;
-    lull_epochs epochs;
-    lull_pacer pacer;
-    lull_plan plan;
-    int64_t last_full_start_ns;
-    int64_t marked_bytes, live_external_bytes; // the two parts of the live bytes
-    uint64_t disabled;
-    uint64_t awaited_at_limit; // the newest epoch that an allocation has waited for there
-    unsigned futile_cycles;    // full ones in a row, awaited at the limit and freeing next to nothing
+    lull_marking *marking;
+    lull_world *world;
+    lull_assists *assists;
+    lull_scavenger *scavenger;
+    lull_finalizer_queues *finalizer_queues;
+    lull_service *collector;
+} lull_control_parts;
 
-    // Relaxed, all: they only say when to take the lock and look. Written under it.
-    LULL_OWN_LINE _Atomic int64_t look_at_heap_bytes;
-    _Atomic int64_t look_at_allocated_bytes, assist_at_allocated_bytes, look_below_external_bytes;
-    _Atomic int64_t report_bytes; // how much a thread allocates between reports
-    _Atomic int64_t ready_bytes;  // how much free memory to keep paged in
-    _Atomic bool suspending, threads_fill_cores;
-    // When the collector has no core, a thread assists after allocating this much. INT64_MAX: never.
-    _Atomic int64_t assist_period_bytes;
+// NULL if there is no memory for it.
+lull_control *lull_control_create(const lull_control_parts *parts, const lull_settings *settings);
+void lull_control_destroy(lull_control *control);
 
-    // Relaxed counters.
-    LULL_OWN_LINE _Atomic int64_t external_bytes;
-    _Atomic int64_t external_floor_bytes; // the lowest since the last full flip
+// ---- Settings and statistics ----
 
-    // Relaxed: set in the pause before any root is read, so the stop or the lock of the root ranges orders it.
-    _Atomic uint64_t flipped_epoch;
-} lull_control;
+lull_settings lull_control_settings(lull_control *control);
+// Has edit change a copy of the settings, and adopts that if edit succeeds.
+lull_result lull_control_edit(lull_control *control, lull_result (*edit)(lull_settings *, const void *),
+                              const void *data);
+// Fills in what it knows, and zeroes the rest.
+void lull_control_read(lull_control *control, lull_stats *out);
+lull_cycle_info lull_control_last_cycle(lull_control *control);
+lull_epochs lull_control_epochs(lull_control *control);
 
-#define LULL_ASSIST_NS (20 * LULL_US)
+// ---- The program's threads ----
 
-// These need heap->lock.
-void lull_control_init(lull_heap *heap);
-void lull_control_apply_settings(lull_heap *heap, const lull_settings *changed);
-void lull_control_replan(lull_heap *heap);
-int64_t lull_control_timer_deadline(const lull_heap *heap);
-uint64_t lull_control_request(lull_heap *heap, lull_request request, bool automatic);
-void lull_control_suspend_until(lull_heap *heap, uint64_t epoch);
-void lull_control_finish_cycle(lull_heap *heap, const lull_cycle_measure *cycle);
+void lull_control_count_thread(lull_control *control, int change);
+unsigned lull_control_threads(lull_control *control);
 
-// The heap has grown, and is about to grow by pending_bytes more. This never waits: a suspension takes
-// effect at each thread's next safepoint.
-void lull_control_report(lull_heap *heap, int64_t pending_bytes);
+// The heap has grown, and is about to grow by pending_bytes more. This never waits: a suspension takes effect at
+// each thread's next safepoint. Returns how much the thread may allocate before it reports again.
+int64_t lull_control_report(lull_control *control, int64_t pending_bytes);
+void lull_control_add_external(lull_control *control, int64_t delta);
 
+// The epoch of a cycle that reads its roots after this call.
+uint64_t lull_control_request(lull_control *control, bool full);
+// For the stress setting: asks for a cycle, unless cycles are disabled.
+void lull_control_request_stress(lull_control *control);
 // Until that cycle is swept. The caller is native or not attached.
-void lull_control_await(lull_heap *heap, uint64_t epoch);
+void lull_control_await(lull_control *control, uint64_t epoch);
 
-// The cycle that mutators must wait for, or 0.
-uint64_t lull_control_suspension(lull_heap *heap);
+// Holds off the automatic cycles, and returns the last epoch that was already asked for.
+uint64_t lull_control_disable(lull_control *control);
+bool lull_control_enable(lull_control *control); // false if they were not disabled
+
+bool lull_control_is_suspending(const lull_control *control); // a hint that takes no lock
+uint64_t lull_control_suspension(lull_control *control);      // the cycle that mutators must wait for, or 0
+
+// ---- Allocations at the hard limit ----
+
+// Suspends every thread until a new full cycle ends, or else until those already asked for do. Returns that epoch,
+// or 0 if there is none. Everybody waits, or they would fill the room as fast as the cycle makes it.
+uint64_t lull_control_suspend_for_room(lull_control *control, bool new_cycle);
+bool lull_control_room_is_worth_waiting(lull_control *control);
+void lull_control_room_refused(lull_control *control); // the program has been told, so the count starts again
+
+// ---- The collector ----
+
+// Asks for a cycle if the timer is due. Returns when to call again.
+int64_t lull_control_heed_timer(lull_control *control);
+// Starts the pending cycle, and fills in its epoch, cause and kind. False if there is none.
+bool lull_control_start_cycle(lull_control *control, lull_cycle_info *out);
+// Inside the pause, before any root is read. It takes no lock.
+void lull_control_flip(lull_control *control, uint64_t epoch, bool full);
+// Completes info, lets the waiters go, and returns the new target.
+lull_target lull_control_finish_cycle(lull_control *control, lull_cycle_info *info, const lull_cycle_outcome *outcome);
 
 #endif

@@ -1,7 +1,7 @@
 // The usual blocking calls, made in the native state.
 #include <errno.h>
 
-#include "api/heap.h"
+#include "threads/mutator/transitions.h"
 
 typedef struct {
     pthread_mutex_t *mutex;

@@ -1,6 +1,6 @@
 // Every write to a slot that is not finished inline. None of these is a safepoint.
-#include "api/heap.h"
 #include "base/race_window.h"
+#include "threads/mutator/thread.h"
 
 static inline void record(lull_thread *self, void *holder, void *slot, uintptr_t old, uintptr_t value) {
     lull_barrier_record(&self->barrier, holder, slot, old, value);

@@ -1,5 +1,3 @@
-// Fibers that live only as long as an object.
-//
 // A tied fiber has an anchor in the heap, whose trace callback reads the parked stack. A handle holds an
 // ephemeron from the owner to the anchor, so a full cycle reads the stack only if something else reaches the
 // owner. The anchor's finalizer destroys the fiber. A young cycle treats one that has run as a root, since
@@ -7,39 +5,51 @@
 //
 // A stray word may keep the anchor after the owner has died, even after the fiber is destroyed. The cleared
 // ephemeron then keeps everybody from the fiber.
+#include "threads/mutator/tied_fibers.h"
+
 #include <stdlib.h>
 
-#include "api/heap.h"
 #include "base/error.h"
 
 typedef struct lull_anchor {
-    lull_fibers *fibers; // fixed
+    lull_fiber_lists *fibers; // fixed
     // These two are NULL before the tie, and the first again after lull_fiber_destroy. Guard: the lists' lock.
     lull_fiber *fiber;
     lull_ephemeron *ephemeron;
 } anchor;
 
+// Shows roots of every kind to one tracer.
+typedef struct {
+    lull_root_visitor visitor;
+    lull_tracer *tracer;
+} slot_visitor;
+
+static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin origin) {
+    (void)origin;
+    return ((slot_visitor *)visitor)->tracer;
+}
+
 static void trace_anchor(const void *object, lull_tracer *tracer) {
     const anchor *tied = object;
-    pthread_mutex_lock(&tied->fibers->lock);
+    lull_lock(&tied->fibers->lock);
     lull_trace_slot(tracer, &tied->ephemeron);
     const lull_fiber *fiber = tied->fiber;
     if (fiber && lull_weak_referent(&tied->ephemeron->key) == LULL_CLEARED) fiber = NULL;
     // One that is running was read at the flip, or when it was resumed.
-    if (fiber && !fiber->runner) lull_stack_roots_visit(&fiber->roots, fiber->frames, tracer, tracer, tracer);
-    pthread_mutex_unlock(&tied->fibers->lock);
+    if (fiber && !fiber->runner) lull_fiber_visit(fiber, &(slot_visitor){{tracer_for}, tracer}.visitor);
+    lull_unlock(&tied->fibers->lock);
 }
 
 // Its id is 0 if there is no memory for it.
-static lull_type anchor_type(lull_heap *heap) {
-    lull_fibers *fibers = &heap->fibers;
-    lull_types *types = &heap->core.types;
-    pthread_mutex_lock(&fibers->lock);
+static lull_type anchor_type(lull_thread *self) {
+    lull_fiber_lists *fibers = &self->mutators->roots->fibers;
+    lull_types *types = &self->allocator.memory->types;
+    lull_lock(&fibers->lock);
     if (!fibers->anchor_type.id && lull_types_add(types, &(lull_layout){.name = "lull_fiber", .trace = trace_anchor},
                                                   &fibers->anchor_type) == LULL_OK)
         lull_types_find(types, fibers->anchor_type)->reports_roots = true;
     lull_type type = fibers->anchor_type;
-    pthread_mutex_unlock(&fibers->lock);
+    lull_unlock(&fibers->lock);
     return type;
 }
 
@@ -52,9 +62,9 @@ static void free_handles(lull_thread *self, const lull_tie *tie) {
 static void collect_fiber(lull_thread *self, void *object, void *data) {
     (void)object;
     lull_fiber *fiber = data;
-    pthread_mutex_lock(&self->heap->fibers.lock);
+    lull_lock(&self->mutators->roots->fibers.lock);
     cds_list_del(&fiber->link);
-    pthread_mutex_unlock(&self->heap->fibers.lock);
+    lull_unlock(&self->mutators->roots->fibers.lock);
     lull_tie tie = fiber->tie;
     free(fiber);
     free_handles(self, &tie);
@@ -63,10 +73,10 @@ static void collect_fiber(lull_thread *self, void *object, void *data) {
 
 // kept has the owner, and gets the anchor.
 static lull_result make_tie(lull_thread *self, lull_fiber *fiber, lull_tie *tie, void **kept) {
-    lull_type type = anchor_type(self->heap);
+    lull_type type = anchor_type(self);
     kept[1] = tie->anchor = type.id ? lull_alloc(self, type, sizeof(anchor)) : NULL;
     if (!tie->anchor) return LULL_NO_MEMORY;
-    tie->anchor->fibers = &self->heap->fibers;
+    tie->anchor->fibers = &self->mutators->roots->fibers;
     lull_ephemeron *ephemeron = lull_ephemeron_new(self, kept[0], tie->anchor);
     tie->ephemeron = ephemeron ? lull_handle_new(self, ephemeron) : NULL;
     tie->running_owner = tie->ephemeron ? lull_handle_new(self, NULL) : NULL;
@@ -77,7 +87,7 @@ static lull_result make_tie(lull_thread *self, lull_fiber *fiber, lull_tie *tie,
 lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, void (*release)(void *), void *data) {
     lull_check_caller(self, __func__);
     if (!fiber) return lull_fail(LULL_INVALID, "lull_fiber_tie: fiber is NULL");
-    if (!lull_object_start(self->heap, object))
+    if (lull_arena_resolve(&self->allocator.memory->arena, (uintptr_t)object) == LULL_NO_OBJECT)
         return lull_fail(LULL_INVALID, "fiber owner %p is not an object of this heap", object);
     if (fiber->tie.anchor) return lull_fail(LULL_WRONG_STATE, "the fiber %p is already tied", (void *)fiber);
 
@@ -92,22 +102,22 @@ lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, v
         return result;
     }
 
-    pthread_mutex_lock(&self->heap->fibers.lock);
+    lull_lock(&self->mutators->roots->fibers.lock);
     fiber->tie = tie;
     tie.anchor->fiber = fiber;
     LULL_SET(self, tie.anchor, ephemeron, lull_handle_get(self, tie.ephemeron));
     if (fiber->runner)
         lull_handle_set(self, tie.running_owner, object);
     else // the running cycle will not trace the anchor, if that is newborn
-        lull_fiber_log_if_due(self, fiber);
-    pthread_mutex_unlock(&self->heap->fibers.lock);
+        lull_fiber_log_if_due(fiber, &self->barrier.snapshot);
+    lull_unlock(&self->mutators->roots->fibers.lock);
     return LULL_OK;
 }
 
 void lull_fiber_untie(lull_thread *self, lull_fiber *fiber) {
-    pthread_mutex_lock(&self->heap->fibers.lock);
+    lull_lock(&self->mutators->roots->fibers.lock);
     fiber->tie.anchor->fiber = NULL;
-    pthread_mutex_unlock(&self->heap->fibers.lock);
+    lull_unlock(&self->mutators->roots->fibers.lock);
     lull_finalizer_cancel(self, fiber->tie.anchor);
     free_handles(self, &fiber->tie);
 }

@@ -1,20 +1,20 @@
-// Safepoints and the changes between managed and native, with the delays that they cause.
+#include "threads/mutator/transitions.h"
+
 #include <errno.h>
 
-#include "api/heap.h"
 #include "base/error.h"
 
 // The thread is managed, so the epoch holds still.
 static void record_wait(lull_thread *self, uint32_t met, int64_t start_ns) {
     if (met & (LULL_STOP | LULL_DUTY))
         lull_record_delay(self->track, met & LULL_STOP ? LULL_DELAY_PAUSE : LULL_DELAY_HANDSHAKE,
-                          self->heap->core.epoch, start_ns, lull_now_ns());
+                          self->allocator.memory->epoch, start_ns, lull_now_ns());
 }
 
 void lull_thread_turn_native(lull_thread *self) {
     if (lull_member_turn_native_quickly(&self->member)) return;
     int saved_errno = errno;
-    uint64_t epoch = self->heap->core.epoch;
+    uint64_t epoch = self->allocator.memory->epoch;
     int64_t start_ns = lull_now_ns();
     if (lull_member_turn_native(&self->member) & LULL_DUTY)
         lull_record_delay(self->track, LULL_DELAY_HANDSHAKE, epoch, start_ns, lull_now_ns());
@@ -23,11 +23,11 @@ void lull_thread_turn_native(lull_thread *self) {
 
 // It waits for the one cycle that it finds, so that it makes progress however cycles follow each other.
 static void sit_out_suspension(lull_thread *self) {
-    uint64_t epoch = lull_control_suspension(self->heap);
+    uint64_t epoch = lull_control_suspension(self->mutators->control);
     if (!epoch) return;
     int64_t start_ns = lull_now_ns();
     lull_member_turn_native(&self->member);
-    lull_control_await(self->heap, epoch);
+    lull_control_await(self->mutators->control, epoch);
     lull_member_turn_managed(&self->member);
     lull_record_delay(self->track, LULL_DELAY_OVERFLOW, epoch, start_ns, lull_now_ns());
 }
@@ -57,7 +57,7 @@ void lull_safepoint_slow(lull_thread *self) {
 }
 
 void lull_thread_heed_suspension(lull_thread *self) {
-    if (lull_poll_word(self) || atomic_load_explicit(&self->heap->control.suspending, memory_order_relaxed))
+    if (lull_poll_word(self) || lull_control_is_suspending(self->mutators->control))
         lull_stack_capture(&self->roots.stack, poll_captured, self);
 }
 
@@ -87,23 +87,23 @@ void *lull_call_native(lull_thread *self, void *(*fn)(void *), void *data) {
 }
 
 typedef struct {
-    lull_heap *heap;
+    lull_control *control;
     uint64_t epoch;
 } cycle_wait;
 
 static void *await_cycle(void *data) {
     const cycle_wait *wait = data;
-    lull_control_await(wait->heap, wait->epoch);
+    lull_control_await(wait->control, wait->epoch);
     return NULL;
 }
 
 void lull_thread_await_cycle(lull_thread *self, uint64_t epoch) {
-    native_call call = {self, await_cycle, &(cycle_wait){self->heap, epoch}, false};
+    native_call call = {self, await_cycle, &(cycle_wait){self->mutators->control, epoch}, false};
     lull_stack_capture(&self->roots.stack, call_captured, &call);
 }
 
 void *lull_call_managed(lull_thread *self, void *(*fn)(lull_thread *, void *), void *data) {
-    if (self->checked || !lull_member_is_native(&self->member)) lull_check_state(self, __func__, true);
+    if (self->verifier || !lull_member_is_native(&self->member)) lull_check_state(self, __func__, true);
     lull_thread_turn_managed(self, true);
     void *result = fn(self, data);
     lull_thread_turn_native(self);
@@ -119,6 +119,6 @@ void lull_native_enter(lull_thread *self) {
 }
 
 void lull_native_leave(lull_thread *self) {
-    if (self->checked || !lull_member_is_native(&self->member)) lull_check_state(self, __func__, true);
+    if (self->verifier || !lull_member_is_native(&self->member)) lull_check_state(self, __func__, true);
     lull_thread_turn_managed(self, true);
 }

@@ -3,38 +3,44 @@
 #ifndef LULL_THREADS_SERVICES_REPORTER_H
 #define LULL_THREADS_SERVICES_REPORTER_H
 
-#include <lull/events.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/types.h>
 #include <urcu/list.h>
 
-enum { LULL_MAX_LISTENERS = 32 };
+#include "settings/settings.h"
+#include "stats/recorder.h"
+#include "threads/services/listeners.h"
+
+// Fills in a heap's statistics, and returns the time at which they held.
+typedef int64_t lull_stats_source(void *data, lull_stats *out);
 
 typedef struct {
-    // Held while listeners run, which is how removing one waits for it. Recursive, for their own calls.
-    // Only one thread reads the table, so RCU would gain nothing, and a mutator would wait for a grace period.
-    pthread_mutex_t listeners_lock;
-    struct {
-        lull_listener fn; // NULL in a free entry
-        void *data;
-    } listeners[LULL_MAX_LISTENERS]; // guard: listeners_lock
-
-    pthread_mutex_t lock; // taken after listeners_lock
-    pthread_cond_t progressed;
-    bool started, quitting; // guard: lock
-    bool exiting, exited;   // guard: lock; the process is ending, and the trace has been told so
-    uint64_t written;       // guard: lock; how many events have reached every destination
-    pthread_t thread;       // fixed once started, like the next two
-    lull_heap *heap;
+    lull_service service;
+    lull_listeners listeners;
+    lull_recorder *recorder; // these four are fixed once it is open
+    lull_stats_source *read_stats;
+    void *data;
     pid_t process;
-    struct cds_list_head link; // guard: the lock of the list of running reporters
+    struct cds_list_head link; // guard: the lock of the list of open reporters
+    bool began;                // guard: the service
+
+    lull_mutex lock; // guards the rest
+    lull_condition progressed;
+    bool closing;
+    bool exiting, exited; // the process is ending, and the trace has been told so
+    uint64_t written;     // how many events have reached every destination
 } lull_reporter;
 
-void lull_reporter_init(lull_reporter *reporter);
-// Starts the thread if the settings name a log or a trace.
-lull_result lull_reporter_open(lull_heap *heap);
-// Delivers what is left. Nothing may record beside it, and the heap's statistics must still be readable.
-void lull_reporter_stop(lull_heap *heap);
+void lull_reporter_init(lull_reporter *reporter, lull_stats_source *read_stats, void *data);
+
+// Makes the recorder, with the log and the trace that the settings name.
+lull_result lull_reporter_open(lull_reporter *reporter, const lull_settings *settings);
+// Starts the thread if there is a log or a trace. The statistics must be readable from now on.
+lull_result lull_reporter_start(lull_reporter *reporter);
+// Delivers what is left, and destroys the recorder. Nothing may record beside it.
+void lull_reporter_close(lull_reporter *reporter);
+
+// Until the events so far have reached every destination. The caller is native or not attached.
+void lull_reporter_flush(lull_reporter *reporter);
+bool lull_is_reporter_thread(void);
 
 #endif

@@ -113,7 +113,7 @@ Test(memory, the_reservation_shrinks_to_fit_ulimit_v, .disabled = UNLIMITABLE) {
 
 static void insist_on_verifier(lull_heap *heap, lull_thread *self, collector_kind collector) {
     fill_until_refused(heap, self, collector);
-    cr_assert_not_null(heap->core.verifier);
+    cr_assert_not_null(heap->marking.verifier);
 }
 
 Test(memory, the_reservation_leaves_room_for_the_verifier, .disabled = UNLIMITABLE) {

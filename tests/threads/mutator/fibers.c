@@ -4,7 +4,7 @@
 #include "tests/support/coroutine.h"
 #include "tests/support/mistakes.h"
 #include "tests/support/mutators.h"
-#include "threads/mutator/fibers.h"
+#include "threads/mutator/fiber_lists.h"
 
 enum { STACK_BYTES = 256 << 10, FIBERS = 8, LENGTH = 50, ROUNDS_EACH = SCALED(50, 15) };
 

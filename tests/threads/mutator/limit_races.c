@@ -29,7 +29,7 @@ static void *opener_join(lull_thread *self, const opener *own) {
 
 static void *open_at_the_limit(void *argument) {
     const opener *own = argument;
-    while (!lull_control_suspension(own->heap)) usleep(100);
+    while (!lull_control_suspension(own->heap->control)) usleep(100);
     gate_open(own->at);
     return NULL;
 }
@@ -151,7 +151,7 @@ PRECISE_TEST(limit, room_that_another_thread_held_for_one_cycle_is_not_refused, 
 static void *note_promise_and_open(void *argument) {
     const opener *own = argument;
     while (!own->at->reached) usleep(100);
-    int64_t promised_bytes = lull_counter(&own->heap->core.ledger.promised_bytes);
+    int64_t promised_bytes = lull_counter(&own->heap->memory.ledger.promised_bytes);
     gate_open(own->at);
     return (void *)promised_bytes;
 }

@@ -1,13 +1,7 @@
-// The public calls for root ranges, handles, weak references and ephemerons.
-#include "api/heap.h"
+// A thread's calls on frames, handles, weak references and ephemerons.
 #include "base/error.h"
 #include "core/weak/weak.h"
-
-lull_result lull_roots_add(lull_heap *heap, void *slots, size_t count) {
-    return lull_root_ranges_add(&heap->ranges, slots, count);
-}
-
-lull_result lull_roots_remove(lull_heap *heap, void *slots) { return lull_root_ranges_remove(&heap->ranges, slots); }
+#include "threads/mutator/thread.h"
 
 static void check_handle(const lull_thread *self, const char *call, const lull_handle *handle,
                          lull_handle_event event) {
@@ -60,7 +54,7 @@ static lull_weak *new_weak(lull_thread *self, lull_type type, size_t size, void 
     lull_frame_push(self, &frame, kept, kept_count);
     lull_weak *weak = lull_alloc(self, type, size);
     lull_frame_pop(self, &frame);
-    if (weak) lull_weak_init(&self->heap->core, weak, (uintptr_t)kept[0]);
+    if (weak) lull_weak_init(self->barrier.marking, weak, (uintptr_t)kept[0]);
     return weak;
 }
 
@@ -76,7 +70,7 @@ void *lull_weak_get(lull_thread *self, lull_weak *weak) {
 
 bool lull_weak_cleared(lull_thread *self, const lull_weak *weak) {
     lull_check_caller(self, __func__);
-    return lull_weak_is_dead(&self->heap->core, weak);
+    return lull_weak_is_dead(self->barrier.marking, weak);
 }
 
 lull_ephemeron *lull_ephemeron_new(lull_thread *self, void *key, void *value) {
@@ -96,7 +90,8 @@ void *lull_ephemeron_value(lull_thread *self, lull_ephemeron *ephemeron) {
 
 void lull_ephemeron_set_value(lull_thread *self, lull_ephemeron *ephemeron, void *value) {
     lull_check_caller(self, __func__);
-    if (!lull_weak_is_dead(&self->heap->core, &ephemeron->key)) lull_store(self, ephemeron, &ephemeron->value, value);
+    if (!lull_weak_is_dead(self->barrier.marking, &ephemeron->key))
+        lull_store(self, ephemeron, &ephemeron->value, value);
 }
 
 bool lull_ephemeron_cleared(lull_thread *self, const lull_ephemeron *ephemeron) {

@@ -1,0 +1,38 @@
+#include "threads/collector/flip.h"
+
+// All that happens while every thread is stopped. Nothing here grows with the heap.
+static void flip(void *data) {
+    lull_cycle *cycle = data;
+    const lull_mutators *mutators = cycle->mutators;
+    lull_marking_flip(mutators->marking, cycle->info.epoch, cycle->info.full);
+    cycle->info.full = mutators->marking->memory->full;
+    lull_control_flip(mutators->control, cycle->info.epoch, cycle->info.full);
+    lull_root_set_log_at_flip(mutators->roots, &cycle->log);
+}
+
+// Each thread's part of the flip, before it runs on.
+static void join_cycle(lull_member *member) {
+    lull_thread *thread = lull_thread_of(member);
+    LULL_CHECK_RULE("RUN-NEWBORN", lull_grey_stage(&thread->mutators->marking->grey) == LULL_STAGE_ROOTS);
+    if (thread->verifier) lull_verifier_seal_newest(thread->verifier, &thread->newest);
+    lull_allocator_retire(&thread->allocator);
+    lull_barrier_flip(&thread->barrier);
+    lull_root_set_log_thread(thread->mutators->roots, thread);
+}
+
+void lull_cycle_flip(lull_cycle *cycle) {
+    lull_world *world = cycle->mutators->world;
+    LULL_CHECK(lull_cycle_stage(cycle) == LULL_STAGE_IDLE && !lull_sweep_blocks_left(cycle->crew->sweep));
+    if (cycle->stop_the_world) {
+        lull_world_stop(world);
+        flip(cycle);
+        lull_world_handshake(world, join_cycle);
+    } else {
+        lull_world_pause(world, flip, cycle, join_cycle);
+        lull_cycle_note_stop(cycle, 0);
+    }
+    const lull_ledger *ledger = &cycle->log.memory->ledger;
+    cycle->outcome.allocated_bytes = lull_counter(&ledger->allocated_bytes);
+    cycle->info.bytes_before = lull_ledger_heap_bytes(ledger);
+    lull_cycle_end_phase(cycle, LULL_PHASE_ROOTS);
+}

@@ -1,0 +1,66 @@
+#include "threads/mutator/at_limit.h"
+
+#include <inttypes.h>
+
+#include "policy/hard_limit.h"
+#include "threads/mutator/transitions.h"
+
+// False if the allocation should give up.
+static bool await_cycles(lull_thread *self, bool new_cycle) {
+    lull_control *control = self->mutators->control;
+    int64_t start_ns = lull_now_ns();
+    uint64_t epoch = lull_control_suspend_for_room(control, new_cycle);
+    if (!epoch) return true;
+    lull_thread_await_cycle(self, epoch);
+    lull_record_delay(self->track, LULL_DELAY_OVERFLOW, epoch, start_ns, lull_now_ns());
+    return lull_control_room_is_worth_waiting(control);
+}
+
+// They free their records, and let go of their objects.
+static void *await_finalizers(void *data) {
+    const lull_mutators *mutators = data;
+    lull_finalizer_queues_await_room(mutators->finalizer_queues, lull_control_epochs(mutators->control).finished);
+    return NULL;
+}
+
+static void *take_after_full_cycles(lull_thread *self, const lull_wanted *wanted) {
+    lull_mutators *mutators = self->mutators;
+    const _Atomic int64_t *allocated = &self->allocator.memory->ledger.allocated_bytes;
+    const _Atomic int64_t *finalized = &mutators->finalizer_queues->run_count;
+    for (lull_limit_attempt attempt = {.number = 1};; attempt.number++) {
+        lull_allocator_retire(&self->allocator);
+        int64_t allocated_bytes = lull_counter(allocated), finalized_count = lull_counter(finalized);
+        if (!await_cycles(self, true)) return NULL;
+        void *object = self->overdrew ? NULL : lull_take(self, wanted);
+        if (object) return object;
+        if (!self->is_service) lull_call_native(self, await_finalizers, mutators);
+        object = lull_take(self, wanted);
+        if (object) return object;
+        attempt.others_attached = lull_control_threads(mutators->control) > (self->is_service ? 0 : 1);
+        attempt.others_allocated = lull_counter(allocated) != allocated_bytes;
+        attempt.finalizers_ran = lull_counter(finalized) != finalized_count;
+        if (!lull_limit_tries_again(&attempt)) return NULL;
+    }
+}
+
+void *lull_take_at_limit(lull_thread *self, const lull_wanted *wanted) {
+    lull_ledger *ledger = &self->allocator.memory->ledger;
+    // The cycles that are under way may make the room, even if they are only finishing their sweep.
+    void *object = !self->overdrew && await_cycles(self, false) ? lull_take(self, wanted) : NULL;
+    if (object) return object;
+
+    lull_counter_add(&ledger->promised_bytes, wanted->bytes);
+    self->allocator.has_waited = true;
+    object = take_after_full_cycles(self, wanted);
+    self->overdrew = false;
+    self->allocator.has_waited = false;
+    lull_counter_add(&ledger->promised_bytes, -wanted->bytes);
+    if (object) return object;
+
+    lull_control_room_refused(self->mutators->control);
+    lull_fail(LULL_NO_MEMORY,
+              "no room for %zu bytes after a full cycle: the heap holds %" PRId64 " of heap_limit_bytes=%" PRId64
+              ", or the system refused memory",
+              wanted->size, lull_counter(&ledger->footprint_bytes), lull_counter(&ledger->limit_bytes));
+    return NULL;
+}

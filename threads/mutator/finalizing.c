@@ -1,0 +1,89 @@
+#include "threads/mutator/finalizing.h"
+
+#include "base/race_window.h"
+
+enum { KNOWN_FLAGS = LULL_FINALIZE_ANY_THREAD | LULL_FINALIZE_WITH_OBJECT | LULL_FINALIZE_TRACE_DATA };
+
+lull_result lull_finalizer_add(lull_thread *self, void *object, lull_finalizer fn, void *data, unsigned flags) {
+    lull_check_caller(self, __func__);
+    if (!fn) return lull_fail(LULL_INVALID, "finalizer function is NULL");
+    if (flags & ~(unsigned)KNOWN_FLAGS)
+        return lull_fail(LULL_INVALID,
+                         "finalizer flags 0x%x: accepted are LULL_FINALIZE_ANY_THREAD, LULL_FINALIZE_WITH_OBJECT and "
+                         "LULL_FINALIZE_TRACE_DATA",
+                         flags);
+    size_t offset = lull_arena_resolve(&self->allocator.memory->arena, (uintptr_t)object);
+    if (offset == LULL_NO_OBJECT)
+        return lull_fail(LULL_INVALID, "finalizer object %p is not an object of this heap", object);
+    lull_result result =
+        lull_finalizer_table_add(self->mutators->finalizer_table, &self->kept_handles, &self->barrier,
+                                 &(lull_finalizer_record){.object = offset, .fn = fn, .data = data, .flags = flags});
+    lull_thread_note_overdraft(self);
+    return result;
+}
+
+size_t lull_finalizer_cancel(lull_thread *self, void *object) {
+    lull_check_caller(self, __func__);
+    size_t offset = lull_arena_resolve(&self->allocator.memory->arena, (uintptr_t)object);
+    if (offset == LULL_NO_OBJECT) return 0;
+    return lull_finalizer_table_cancel(self->mutators->finalizer_table, &self->kept_handles, &self->barrier, offset);
+}
+
+static void run_first(lull_thread *self, lull_record_queue *queue) {
+    lull_finalizer_record *record = lull_record_queue_take(queue);
+    record->fn(self, record->kept_object ? lull_load(&record->kept_object->word) : NULL, record->data);
+    LULL_RACE_WINDOW("finalizer run");
+    lull_finalizer_record_free(record, &self->kept_handles, &self->barrier);
+    lull_counter_add(&self->mutators->finalizer_queues->run_count, 1);
+    lull_safepoint(self);
+}
+
+// Returns how many ran. A batch never spans two cycles' finalizers.
+static size_t run_some(lull_thread *self, lull_record_queue *queue, size_t most, bool as_batch) {
+    int64_t start_ns = lull_now_ns();
+    uint32_t epoch = lull_record_queue_first(queue)->epoch;
+    size_t count = 0;
+    self->finalizing = true;
+    for (; count < most && (!as_batch || lull_record_queue_first(queue)->epoch == epoch); count++)
+        run_first(self, queue);
+    self->finalizing = false;
+    lull_counter_add(&self->mutators->finalizer_queues->run_ns, lull_now_ns() - start_ns);
+    return count;
+}
+
+void lull_finalize(lull_thread *self, lull_record_queue *queue, size_t count) { run_some(self, queue, count, false); }
+
+lull_result lull_finalizers_designate(lull_thread *self) {
+    lull_check_caller(self, __func__);
+    if (self->is_service) return lull_fail(LULL_WRONG_STATE, "the background finalizer thread cannot be designated");
+    lull_result result = lull_finalizer_queues_designate(self->mutators->finalizer_queues, self->member.name);
+    self->designated |= result == LULL_OK;
+    return result;
+}
+
+static size_t run_batches(lull_thread *self, lull_record_queue *queue, const lull_finalizer_task *task) {
+    size_t count = 0;
+    do count += run_some(self, queue, lull_least(task->batch_size, lull_record_queue_length(queue)), true);
+    while (lull_now_ns() <= task->deadline_ns && lull_record_queue_length(queue));
+    return count;
+}
+
+static size_t run_task(lull_thread *self, lull_finalizer_task task) {
+    lull_finalizer_queues *queues = self->mutators->finalizer_queues;
+    lull_safepoint(self);
+    if (!self->designated || self->finalizing || !lull_finalizer_task_begin(queues, &task)) return 0;
+    size_t count = task.drains ? run_some(self, &queues->main, lull_record_queue_length(&queues->main), false)
+                               : run_batches(self, &queues->main, &task);
+    lull_finalizer_task_end(queues, &task);
+    return count;
+}
+
+size_t lull_finalizers_run(lull_thread *self) {
+    lull_check_caller(self, __func__);
+    return run_task(self, (lull_finalizer_task){.drains = false});
+}
+
+size_t lull_finalizers_drain(lull_thread *self) {
+    lull_check_caller(self, __func__);
+    return run_task(self, (lull_finalizer_task){.drains = true});
+}

@@ -1,0 +1,25 @@
+// The parts of a heap that its attached threads call. Every field is fixed before the first one attaches.
+#ifndef LULL_THREADS_MUTATOR_MUTATORS_H
+#define LULL_THREADS_MUTATOR_MUTATORS_H
+
+#include "threads/control/control.h"
+#include "threads/control/deferred.h"
+#include "threads/mutator/root_set.h"
+#include "threads/mutator/thread.h"
+
+typedef struct lull_mutators {
+    lull_heap *heap; // only its identity, below api/
+    int64_t stress;  // the setting
+    lull_marking *marking;
+    lull_world *world;
+    lull_root_set *roots;
+    lull_control *control;
+    lull_assists *assists;
+    lull_scavenger *scavenger;
+    lull_deferred *deferred;
+    lull_finalizer_table *finalizer_table;
+    lull_finalizer_queues *finalizer_queues;
+    lull_recorder *recorder;
+} lull_mutators;
+
+#endif

@@ -1,0 +1,31 @@
+// The program's listeners. Only one thread reads the table, so RCU would gain nothing, and a mutator would wait
+// for a grace period.
+#ifndef LULL_THREADS_SERVICES_LISTENERS_H
+#define LULL_THREADS_SERVICES_LISTENERS_H
+
+#include <lull/events.h>
+#include <pthread.h>
+
+enum { LULL_MAX_LISTENERS = 32 };
+
+typedef struct {
+    // Held while listeners run, which is how removing one waits for it. Recursive, for their own calls.
+    pthread_mutex_t lock;
+    struct {
+        lull_listener fn; // NULL in a free entry
+        void *data;
+    } entries[LULL_MAX_LISTENERS]; // guard: lock
+
+    // Called under the lock with whether there are any. If it fails, so does the addition. Both are fixed.
+    lull_result (*changed)(void *owner, bool any);
+    void *owner;
+} lull_listeners;
+
+void lull_listeners_init(lull_listeners *listeners, lull_result (*changed)(void *owner, bool any), void *owner);
+lull_result lull_listeners_add(lull_listeners *listeners, lull_listener fn, void *data);
+lull_result lull_listeners_remove(lull_listeners *listeners, lull_listener fn, void *data);
+
+// A lull_listener that tells them all.
+void lull_listeners_tell(const lull_event *event, void *listeners);
+
+#endif
