@@ -1,12 +1,13 @@
 // A cycle's shared marking state, with the library's memory orders, for flip.cpp and termination.cpp.
 // A log or a chunk is a set of bits, one for each object.
 //
-// Mirrors core/marking/grey.c: lull_grey_set_stage, leave_ending, lull_grey_admits_revival, lull_grey_open_for_log,
+// Mirrors core/marking/grey.c: lull_grey_move, leave_ending, lull_grey_admits_revival, lull_grey_open_for_log,
 //   lull_grey_take, lull_grey_leave, lull_grey_begin_ending, lull_grey_finish_ending
 // Mirrors core/marking/grey.h: lull_grey_stage, lull_grey_takes_logs
 // Mirrors core/marking/snapshot_log.c: lull_snapshot_flush
 // Mirrors core/marking/marker.c: step, mark_edges
-// Mirrors threads/collector/cycle.c: flush_log, marking_has_ended, mark
+// Mirrors threads/mutator/thread.c: lull_thread_flush_log
+// Mirrors threads/collector/tracing.c: marking_has_ended, lull_cycle_mark
 #ifndef LULL_STRESS_MODELS_CYCLE_HPP
 #define LULL_STRESS_MODELS_CYCLE_HPP
 

@@ -1,13 +1,14 @@
 // The memory orders of the flip and the barrier, in a young cycle. It also mirrors what cycle.hpp and
 // world.hpp name.
 //
-// Mirrors core/marking/marking.c: lull_core_flip, lull_core_consume_remset
+// Mirrors core/marking/marking.c: lull_marking_flip, lull_marking_consume_remset
 // Mirrors core/marking/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_stored
 // Mirrors core/marking/barrier.c: lull_barrier_refresh, lull_barrier_flip
 // Mirrors include/lull/fast_path.h: lull_needs_barrier
 // Mirrors include/lull/objects.h: lull_store_word, lull_load
-// Mirrors core/memory/allocator.c: watch_block, stamp
-// Mirrors threads/collector/cycle.c: join_cycle
+// Mirrors core/memory/memory.c: lull_memory_flip, lull_block_watch
+// Mirrors core/memory/allocator.c: stamp
+// Mirrors threads/collector/flip.c: join_cycle
 //
 // Side bytes and filters are relaxed, and no fence follows a stamp. One mutator allocates FRESH and stores it in
 // OLD, over the only reference to YOUNG. The other loads whichever is there, keeps it and stores it in SPARE.

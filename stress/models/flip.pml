@@ -1,11 +1,13 @@
 // The flip with its barrier: two mutators rewire a small heap through a cycle, young or full, whose duties
 // are ragged and whose marker runs beside them.
 //
-// Mirrors core/marking/marking.c: lull_core_flip, lull_core_consume_remset
+// Mirrors core/marking/marking.c: lull_marking_flip, lull_marking_consume_remset
+// Mirrors core/memory/memory.c: lull_memory_flip
 // Mirrors core/marking/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_stored
 // Mirrors core/marking/barrier.c: lull_barrier_flip, lull_barrier_refresh
 // Mirrors threads/mutator/store.c: lull_store_slow
-// Mirrors threads/collector/cycle.c: join_cycle, mark
+// Mirrors threads/collector/flip.c: join_cycle
+// Mirrors threads/collector/tracing.c: lull_cycle_mark
 // Mirrors core/marking/marker.c: take_chunk, step, mark_edges
 //
 // The stop is taken as stop.pml proves it, and the end of marking as termination.pml does. An object has one

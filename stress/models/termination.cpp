@@ -1,7 +1,7 @@
 // The memory orders of the end of marking, with weak reads. It also mirrors what cycle.hpp and world.hpp name.
 //
 // Mirrors core/weak/weak.c: lull_weak_is_dead, revive, lull_weak_revive, lull_weak_clear_dead
-// Mirrors threads/collector/cycle.c: settle_weak_and_finalizable
+// Mirrors threads/collector/tracing.c: lull_cycle_settle
 // Mirrors core/memory/sweep.c: sweep_cells
 //
 // Marks and referents are relaxed. A root leads to KEPT, and nothing but a weak reference to LOOSE; each has a

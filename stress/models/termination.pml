@@ -5,8 +5,9 @@
 // Mirrors core/marking/snapshot_log.c: lull_snapshot_flush
 // Mirrors core/weak/weak.c: lull_weak_revive, revive, lull_weak_clear_dead
 // Mirrors core/marking/barrier.h: lull_barrier_overwrote
-// Mirrors threads/collector/cycle.c: marking_has_ended, mark, settle_weak_and_finalizable
-// Mirrors threads/collector/crew.c: lull_crew_mark, assist_marking
+// Mirrors threads/collector/tracing.c: marking_has_ended, lull_cycle_mark, lull_cycle_settle
+// Mirrors threads/collector/crew.c: lull_crew_mark
+// Mirrors threads/control/assists.c: mark_a_slice
 //
 // A root leads to HELD, and a weak reference alone to TARGET; each has a child. Two mutators read the weak
 // reference and take a child out of its parent; one also flushes a full log and assists. What is done under
