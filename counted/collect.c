@@ -1,7 +1,6 @@
 #include "counted/collect.h"
 
 #include "base/clock.h"
-#include "counted/release.h"
 #include "counted/trial.h"
 #include "counted/weak.h"
 

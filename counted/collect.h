@@ -1,4 +1,7 @@
 // Collections: one run, and a second if the first called destructors.
+//
+// A release may start a collection, which releases objects in turn. It does so through the public calls, as a
+// destructor does, and no collection starts inside another.
 #ifndef LULL_COUNTED_COLLECT_H
 #define LULL_COUNTED_COLLECT_H
 

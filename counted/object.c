@@ -21,6 +21,15 @@ void lull_rc_each_traced_child(lull_rc_head *head, lull_rc_visitor *visit, void 
     lull_rc_block_of(head)->of->layout.trace(lull_rc_object(head), &children.tracer);
 }
 
+void lull_rc_destruct(lull_rc *space, lull_rc_head *head) {
+    lull_rc_clear_flags(head, LULL_RC_OWES_DESTRUCTOR | LULL_RC_DOOMED);
+    // As around any PHP method call. The release makes a root of an object that its destructor revives.
+    void *object = lull_rc_retain(lull_rc_object(head));
+    lull_rc_block_of(head)->of->destructor(space, object);
+    if (head->count < 2) lull_rc_misuse("double release in a destructor", head);
+    lull_rc_release(space, object);
+}
+
 void lull_rc_misuse(const char *what, const lull_rc_head *head) {
     lull_fatal("%s: counted object %p of class %s", what, (const void *)(head + 1),
                lull_rc_class_name(lull_rc_block_of(head)->of));

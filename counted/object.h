@@ -87,6 +87,9 @@ __attribute__((always_inline)) static inline void lull_rc_each_child(lull_rc_hea
     if (LULL_RARELY(layout->trace)) lull_rc_each_traced_child(head, visit, state);
 }
 
+// Calls the destructor that the object owes, while the caller holds a reference.
+void lull_rc_destruct(lull_rc *space, lull_rc_head *head);
+
 // Aborts, naming the object and its class.
 __attribute__((cold, noreturn)) void lull_rc_misuse(const char *what, const lull_rc_head *head);
 

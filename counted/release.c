@@ -18,15 +18,6 @@ void lull_rc_pin(lull_rc *space, lull_rc_head *head, lull_rc_head *next) {
     head->next = next;
 }
 
-void lull_rc_destruct(lull_rc *space, lull_rc_head *head) {
-    lull_rc_clear_flags(head, LULL_RC_OWES_DESTRUCTOR | LULL_RC_DOOMED);
-    // As around any PHP method call. The release makes a root of an object that its destructor revives.
-    void *object = lull_rc_retain(lull_rc_object(head));
-    lull_rc_block_of(head)->of->destructor(space, object);
-    if (head->count < 2) lull_rc_misuse("double release in a destructor", head);
-    lull_rc_release(space, object);
-}
-
 // ---- Possible roots ----
 
 // Returns whether the run left the candidate with no reference.

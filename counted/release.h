@@ -4,9 +4,6 @@
 
 #include "counted/space.h"
 
-// Calls the destructor that the object owes, while the caller holds a reference.
-void lull_rc_destruct(lull_rc *space, lull_rc_head *head);
-
 // Frees the object's link for the caller's list, which must own a reference. Runs then leave it alone.
 void lull_rc_pin(lull_rc *space, lull_rc_head *head, lull_rc_head *next);
 

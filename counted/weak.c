@@ -26,7 +26,7 @@ lull_rc_weak *lull_rc_weak_new(lull_rc *space, void *target) {
         lull_fail(LULL_NO_MEMORY, "no memory for a table of weak references");
         return NULL;
     }
-    lull_rc_weak *weak = lull_rc_new(space, &weak_class, sizeof *weak);
+    lull_rc_weak *weak = lull_rc_cells_allocate(&space->cells, &weak_class, sizeof *weak);
     if (!weak) return NULL;
     weak->target = target;
     *entry_of(head) = weak;

@@ -1,6 +1,4 @@
 // The life cycle and switches of a counted space.
-#include "counted/space.h"
-
 #include <inttypes.h>
 
 #include "base/clock.h"
