@@ -1,7 +1,7 @@
 # Lint leaves a stamp for each file that passes, so it reads again only what has changed.
 
 PACKAGES += clang clang-format clang-tidy shellcheck
-.PHONY: lint lint-files format
+.PHONY: lint lint-files lint-tree format
 
 LINTED := .ci $(CODE_FOLDERS)
 FILES ?= $(sort $(shell find $(LINTED) -name '*.[ch]' -o -name '*.[ch]pp'; grep -rlE '^.!(/usr)?/bin/(env )?(ba)?sh' $(LINTED)))
@@ -13,11 +13,17 @@ CXX_UNCHECKED := '-clang-analyzer-*,-misc-non-private-member-variables-in-classe
 ANALYZER_BUDGET = $(if $(filter $(SOURCES),$<),,-Xclang -analyzer-config -Xclang max-nodes=15000)
 CLANG_WARNINGS := -Wshorten-64-to-32 -Wconditional-uninitialized
 
-lint: ## run clang-format, clang-tidy, gcc and clang with -Werror, and shellcheck; FILES='a.c b.c' for a few
+lint: ## run clang-format, clang-tidy, gcc and clang with -Werror, and shellcheck, and check the layers; FILES='a.c b.c' for a few
 	@$(MAKE) $(JOBS) --keep-going --output-sync=target lint-files
 
-lint-files: $(FILES:%=build/lint/%.ok)
+lint-files: $(if $(filter file,$(origin FILES)),lint-tree) $(FILES:%=build/lint/%.ok)
 	@echo 'Lint passed.'
+
+lint-tree: ## the part of lint that checks the layers, and that the mutants and models still fit the code
+	@stress/mutants/run --check
+	@stress/models/check-mirrors $(wildcard $(addprefix stress/models/*.,pml pmh cpp hpp))
+	@tests/layers/planted
+	@tests/layers/check '$(LAYERS)' $(CODE_FOLDERS)
 
 # gcc compiles in full because its best warnings come from the optimiser. clang reads the debug code.
 build/lint/%.c.ok: %.c .clang-format $(wildcard .clang-tidy tests/.clang-tidy) tests/lint.mk
