@@ -1,3 +1,4 @@
+// Explains delays in words. What it advises must agree with docs/tuning.md.
 #include "advice.h"
 
 #include <inttypes.h>
@@ -129,6 +130,16 @@ static char *advise_on_pause(const recording *run, const slice *pause) {
                        "workers=1; with deep stacks, LULL_PRECISE_ROOTS. A larger min_heap_bytes makes stops rarer.");
 }
 
+// A thread marks only for the pacer, and only beside a concurrent cycle. It sweeps under any settings.
+static char *advise_on_assist(const recording *run) {
+    if (!run->pacing || run->stop_the_world)
+        return format_text("Threads helped to sweep, which no setting ends. Try a lower target_heap_utilization for "
+                           "rarer cycles, or run fewer busy threads than cores.");
+    return format_text("Try a lower target_heap_utilization%s, so that less marking falls on each allocated byte. "
+                       "pacing=off ends assists for marking, though not for sweeping, at the risk of overflow.",
+                       run->generational ? "" : " or generational=on");
+}
+
 static const char *advise_on_overflow(const recording *run, const slice *overflow) {
     const slice *cycle = cycle_of(run, overflow);
     if (cycle && cycle->kind == LULL_BY_LIMIT) return "Raise heap_limit_bytes, or keep less alive.";
@@ -148,9 +159,7 @@ char *advise(const recording *run) {
     case LULL_DELAY_HANDSHAKE:
         return format_text("A handshake is brief unless the thread loses its core: try fewer threads or workers=1.");
     case LULL_DELAY_ASSIST:
-        return format_text("Try a lower target_heap_utilization%s, so that less marking falls on each allocated byte. "
-                           "pacing=off ends assists, at the risk of overflow.",
-                           run->generational ? "" : " or generational=on");
+        return advise_on_assist(run);
     default:
         return format_text("%s", advise_on_overflow(run, worst.worst_of_kind));
     }

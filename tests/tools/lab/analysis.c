@@ -134,8 +134,15 @@ Test(analysis, leads_from_a_delay_to_its_cycle_its_span_and_a_setting) {
     assert_words("over its target", "lower target_heap_utilization");
     record_delay_in_cycle(CONCURRENT, LULL_DELAY_OVERFLOW, LULL_BY_LIMIT);
     assert_words("at its limit", "heap_limit_bytes");
+}
+
+Test(analysis, offers_pacing_off_only_where_assists_mark) {
     record_delay_in_cycle(CONCURRENT, LULL_DELAY_ASSIST, LULL_BY_HEAP);
-    assert_words("pay for its allocation", "pacing=off");
+    assert_words("pay for its allocation", "pacing=off ends assists for marking, though not for sweeping");
+    record_delay_in_cycle((lull_trace_setup){.generational = true}, LULL_DELAY_ASSIST, LULL_BY_HEAP);
+    assert_words("pay for its allocation", "sweep, which no setting ends");
+    record_delay_in_cycle((lull_trace_setup){.stop_the_world = true, .pacing = true}, LULL_DELAY_ASSIST, LULL_BY_HEAP);
+    assert_words("pay for its allocation", "sweep, which no setting ends");
 }
 
 Test(analysis, tells_the_tail_from_the_bulk) {
