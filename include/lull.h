@@ -3,10 +3,15 @@
  * A call that takes a lull_thread is made by that thread, in the managed state. A call that takes
  * only a lull_heap may be made by any thread, attached or not.
  *
- * The only safepoints are lull_safepoint, lull_alloc, lull_weak_new, lull_ephemeron_new, attaching,
- * detaching, the native transitions and blocking calls, lull_wait, lull_collect*, lull_disable,
- * lull_trim, lull_finalizers_run, lull_finalizers_drain, and the weak tables' *_new, *_put and *_add.
- * So are lull_events_flush and the walks of inspect.h. Each keeps its object arguments alive.
+ * The only safepoints are these, and the _slow forms of the first two:
+ *   lull_safepoint, lull_alloc, lull_attach, lull_detach,
+ *   lull_call_native, lull_call_managed, lull_native_enter, lull_native_leave,
+ *   lull_mutex_lock, lull_cond_wait, lull_join, lull_sleep_ns,
+ *   lull_collect, lull_collect_young, lull_wait, lull_disable, lull_trim,
+ *   lull_weak_new, lull_ephemeron_new, lull_weak_map_new, lull_weak_map_put, lull_weak_map_add,
+ *   lull_intern_set_new, lull_intern_set_add, lull_finalizers_run, lull_finalizers_drain,
+ *   lull_fiber_switch, lull_fiber_tie, lull_events_flush, lull_census_take, lull_why_alive.
+ * Each keeps its object arguments alive, except that lull_why_alive does not under LULL_PRECISE_ROOTS.
  *
  * Structs may gain fields and enums values; zero is always the default; an unknown flag is
  * LULL_INVALID. The soname changes when a public layout or an inline path does. */

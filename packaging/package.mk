@@ -7,7 +7,7 @@ LIBDIR ?= lib
 INSTALLER = DESTDIR=$(call quote,$(DESTDIR)) PREFIX=$(call quote,$(PREFIX)) LIBDIR=$(call quote,$(LIBDIR)) \
   BUILD=$(BUILD) VERSION=$(VERSION) SONAME=$(SONAME) DESCRIPTION='$(DESCRIPTION)' LIBRARY_LIBS='$(LIBRARY_LIBS)' \
   SANITIZE='$(SANITIZE)' packaging/install
-DISTRIBUTED := .ci .clang-format .clang-tidy .gitignore LICENSE Makefile README.md docs $(CODE_FOLDERS)
+DISTRIBUTED := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md LICENSE Makefile README.md docs $(CODE_FOLDERS)
 
 installable: ## build all that `make install` copies, so that `sudo make install` compiles nothing
 	@$(MAKE) $(JOBS) all $(BUILD)/lull-stress $(BUILD)/lull-lab
