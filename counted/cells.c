@@ -11,6 +11,7 @@ enum {
     SMALL_MAX_BYTES = LULL_BLOCK_BYTES / 8, // so that a block's unused end is small beside its cells
     // Several times what a run at the least threshold frees, which the program is about to allocate again.
     MAX_SPARE_BLOCKS = 64,
+    // Holds back the last few hundred thousand small objects, and is small beside what a sanitizer itself takes.
     QUARANTINE_BYTES = 16 << 20,
 };
 
@@ -25,6 +26,7 @@ static size_t block_bytes(size_t cell_bytes) {
 
 static size_t weak_table_bytes(const lull_rc_block *block) { return block->cell_count * sizeof(void *); }
 
+// One multiplication, by 2^64 over the golden ratio, since every allocation comes here.
 static struct cds_list_head *bucket_of(lull_rc_cells *cells, const lull_rc_class *of, size_t cell_bytes) {
     uint64_t key = (uintptr_t)of ^ (uint64_t)cell_bytes << 32;
     return &cells->buckets[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LULL_RC_BUCKET_BITS)];
@@ -61,7 +63,6 @@ static void put_first(lull_rc_cells *cells, struct cds_list_head *bucket, lull_r
     if (displaced && displaced != block && !displaced->used) retire_block(cells, displaced);
 }
 
-// For a block that has just become empty, or may have been full.
 void lull_rc_cells_refile(lull_rc_cells *cells, lull_rc_block *block) {
     struct cds_list_head *bucket = bucket_of(cells, block->of, block->cell_bytes);
     if (block->used) {

@@ -15,6 +15,7 @@
 #define LULL_RC_CHECKING 0
 #endif
 
+// The buckets take 8 KiB, and a program with a hundred pairs of class and size seldom has two in one.
 enum { LULL_RC_BUCKET_BITS = 9 };
 
 typedef struct {
@@ -43,7 +44,9 @@ bool lull_rc_cells_add_weak_table(lull_rc_cells *cells, lull_rc_block *block);
 // Visits the objects of a block that have the flag. The visitor allocates and frees nothing.
 void lull_rc_block_each(lull_rc_block *block, unsigned flag, lull_rc_visitor *visit, void *state);
 
+// Lists or retires a block that has just become empty, or may have been full.
 void lull_rc_cells_refile(lull_rc_cells *cells, lull_rc_block *block);
+// Holds a freed cell back, and recycles the oldest of those held.
 void lull_rc_cells_quarantine(lull_rc_cells *cells, lull_rc_head *head);
 
 static inline void lull_rc_cells_recycle(lull_rc_cells *cells, lull_rc_block *block, lull_rc_head *head) {

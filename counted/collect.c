@@ -28,7 +28,7 @@ static void buffer_doomed(lull_rc_roots *roots, lull_rc_list spared) {
     }
 }
 
-// Before any destructor runs, since a weak reference would be its only way to the garbage.
+// Clears the weak references to the garbage before any destructor runs, since only they could lead one to it.
 static void isolate(lull_rc *space, lull_rc_list garbage) {
     if (!(garbage.flags & (LULL_RC_HAS_WEAK | LULL_RC_DEFERRED))) return;
     for (lull_rc_head *head = garbage.first; head; head = head->next) {
@@ -71,7 +71,7 @@ static bool run(lull_rc *space, bool full_run) {
 
     lull_rc_verdict verdict = lull_rc_try_roots(space, full_run);
     size_t dead = verdict.spared.count + verdict.garbage.count;
-    lull_rc_policy_fit(&space->policy, dead); // PHP gives each a slot
+    lull_rc_policy_fit(&space->policy, dead); // PHP buffers every dead object, so its buffer size grows to fit them
     isolate(space, verdict.garbage);
     if (verdict.spared.count)
         buffer_doomed(&space->roots, verdict.spared);

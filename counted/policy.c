@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-// PHP's figures.
+// These are PHP's figures, so that runs start at the same moments as there.
 enum {
     LEAST_THRESHOLD = 10001,
     THRESHOLD_STEP = 10000,
@@ -17,8 +17,8 @@ enum {
     // A survivor costs a full run two or three times what a dead object costs an ordinary one, so full
     // runs that come by this rule add about a tenth.
     WORK_PER_SURVIVOR = 32,
-    // While a program builds live data, ordinary runs walk each object once however late they come, at that
-    // higher cost. Coming sooner keeps them no longer than other runs, and leaves less over for those.
+    // While a program builds live data, an ordinary run meets only survivors, and walks each once however late it
+    // comes. A quarter of the least threshold keeps such a run as short as one that meets garbage.
     BUILDING_THRESHOLD = 2501,
     // About what one buffer of small garbage takes: less growth than this is not worth a full run.
     GROWTH_SLACK_BYTES = 1 << 20,
@@ -96,8 +96,9 @@ void lull_rc_policy_adjust(lull_rc_policy *policy, uint64_t collected, size_t ro
     set_room(policy, roots);
 }
 
-// Doubling bounds what old garbage can hold. Work finds old garbage in a space that does not grow. Either way
-// the program has done something in proportion to the walk, so the total stays linear.
+// A full run is due when the space has doubled, which bounds the memory that old garbage can hold, or when ordinary
+// runs have done enough work, which finds old garbage in a space that does not grow. Either way the program has done
+// something in proportion to the walk, so the total cost stays linear.
 bool lull_rc_policy_wants_full_run(const lull_rc_policy *policy) {
     return !policy->generational || policy->last_bytes >= 2 * policy->base_bytes + GROWTH_SLACK_BYTES ||
            policy->work >= WORK_PER_SURVIVOR * policy->survivors;

@@ -1,7 +1,8 @@
 // When runs start and how far they walk: arithmetic only.
 //
-// PHP triggers on its buffer's holes and top. It fills holes first, so it has none exactly when the roots
-// reach the highest top since the last run; one number, room, stands for both tests.
+// PHP starts a run when its buffer has no hole and its top has reached the threshold. It fills holes first, so it has
+// none exactly when there are as many roots as there have ever been since the last run. So one number, room, stands
+// for both tests.
 #ifndef LULL_COUNTED_POLICY_H
 #define LULL_COUNTED_POLICY_H
 
@@ -15,7 +16,7 @@ typedef struct {
     size_t room; // a candidate that finds this many roots is due a run
 
     // For generational spaces, since the last full run:
-    uint64_t survivors; // what it found live, and ordinary runs after it; about what the next one walks
+    uint64_t survivors; // objects found live, by it and by later runs; the next full run walks about as many
     uint64_t work;      // roots and objects that ordinary runs examined
     size_t base_bytes;  // the least used_bytes that a run left
     size_t last_bytes;  // the used_bytes that the last run left

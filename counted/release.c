@@ -7,9 +7,11 @@
 #include "counted/weak.h"
 
 enum {
-    MAX_DEPTH = 64,     // a few hundred bytes of C stack each, and the destructors' own frames
-    LEAST_STACK = 1024, // entries; a larger stack is returned once it is empty
-    FREE_TAG = 1,
+    // Each level takes a few hundred bytes of C stack beside its destructor's frame, so these fit a small stack.
+    MAX_DEPTH = 64,
+    // A stack of this many entries takes 8 KiB, and is kept between calls. A larger one is returned once it is empty.
+    LEAST_STACK = 1024,
+    FREE_TAG = 1, // added to an entry that is a head to free, rather than one to release
 };
 
 void lull_rc_pin(lull_rc *space, lull_rc_head *head, lull_rc_head *next) {

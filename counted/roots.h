@@ -3,14 +3,19 @@
 // RC-ROOTED: every dead cycle is reachable from a possible root. So a root is never dropped for want of
 // memory: it is deferred, which takes only a flag, and the next full run finds it in its block.
 //
-// This is the real buffer. PHP's figures for it, which never shrink, are policy.h's.
+// This is the buffer that holds them. The size that PHP would report for it, which never shrinks, is in policy.h.
 #ifndef LULL_COUNTED_ROOTS_H
 #define LULL_COUNTED_ROOTS_H
 
 #include "counted/budget.h"
 #include "counted/object.h"
 
-enum { LULL_RC_LEAST_SLOTS = 16384 };
+enum {
+    LULL_RC_LEAST_SLOTS = 16384, // PHP's first size, which holds the roots of a run at the least threshold
+    // A buffer shrinks when less than this part of it is used: far enough below a half that it does not soon grow
+    // again.
+    LULL_RC_SPARSE_SHARE = 8,
+};
 
 typedef struct {
     lull_rc_budget *budget;
@@ -34,7 +39,7 @@ void lull_rc_roots_retain(lull_rc_roots *roots, unsigned flag);
 void lull_rc_roots_shrink(lull_rc_roots *roots);
 
 static inline bool lull_rc_roots_are_sparse(const lull_rc_roots *roots) {
-    return roots->capacity > LULL_RC_LEAST_SLOTS && roots->count < roots->capacity / 8;
+    return roots->capacity > LULL_RC_LEAST_SLOTS && roots->count < roots->capacity / LULL_RC_SPARSE_SHARE;
 }
 
 // NULL for a hole.
@@ -81,6 +86,7 @@ static inline void lull_rc_roots_add(lull_rc_roots *roots, lull_rc_head *head) {
 static inline void lull_rc_roots_remove(lull_rc_roots *roots, lull_rc_head *head) {
     lull_rc_roots_undefer(roots, head);
     if (!(head->flags & LULL_RC_BUFFERED)) return;
+    LULL_ASSERT_RULE("RC-ONE-LINK", head->slot < roots->top && lull_rc_roots_at(roots, head->slot) == head);
     lull_rc_clear_flags(head, LULL_RC_BUFFERED);
     roots->slots[head->slot] = roots->hole * 2 + 1;
     roots->hole = head->slot;

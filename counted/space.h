@@ -8,7 +8,7 @@
 
 // The releases that dead objects still owe to their fields.
 typedef struct {
-    uintptr_t *stack; // a head to release; or, plus 1, a dead head to free
+    uintptr_t *stack; // each entry is a head to release or, with 1 added, a dead head to free
     size_t height, capacity;
     unsigned depth;          // calls that are disposing of objects, one inside another
     lull_rc_head *postponed; // pinned objects whose last release came too deep

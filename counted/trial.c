@@ -17,7 +17,7 @@ typedef struct {
     unsigned boundary; // objects with one of these flags are not walked
     uint64_t outside;  // references to the listed objects from elsewhere
     bool met_old;      // some reference to an old object was subtracted
-    bool owes_release; // subtracting was not all that releasing some reference would do
+    bool owes_release; // some reference needs a real release, which would do more than subtract
 } walk;
 
 static inline void begin(walk *w) { *w = (walk){.end = &w->list.first, .pending = &w->list.first}; }
@@ -100,6 +100,12 @@ __attribute__((always_inline)) static inline void subtract_from(void *state, lul
     scan_pending(w, subtract_edge);
 }
 
+static uint64_t sum_of_counts(lull_rc_list list) {
+    uint64_t sum = 0;
+    for (const lull_rc_head *head = list.first; head; head = head->next) sum += head->count;
+    return sum;
+}
+
 // ---- Rescuing ----
 
 static inline void acquit(walk *w, lull_rc_head *head) {
@@ -168,6 +174,7 @@ static lull_rc_list gather(lull_rc *space, bool full_run, size_t count) {
     walk w;
     begin(&w);
     if (count) each_root(space, full_run, gather_from, &w);
+    LULL_ASSERT_RULE("RC-ROOTED", w.list.count == count);
     return w.list;
 }
 
@@ -180,12 +187,14 @@ lull_rc_verdict lull_rc_try_roots(lull_rc *space, bool full_run) {
     w.roots = &space->roots;
     w.boundary = full_run ? NEVER_WALKED : NEVER_WALKED | LULL_RC_OLD;
     each_root(space, full_run, subtract_from, &w);
+    LULL_ASSERT_RULE("RC-EDGES", sum_of_counts(w.list) == w.outside);
 
     lull_rc_verdict verdict = {.garbage = w.list};
     if (w.outside) {
         verdict.live = rescue_live(space, verdict.garbage);
         verdict.garbage = gather(space, full_run, verdict.garbage.count - verdict.live);
     }
+    LULL_ASSERT_RULE("RC-EDGES", !sum_of_counts(verdict.garbage));
     if (verdict.garbage.flags & LULL_RC_OWES_DESTRUCTOR) {
         lull_rc_roots_compact(&space->roots, LULL_RC_ON_TRIAL);
         verdict.spared = spare_for_destructors(verdict.garbage);

@@ -6,7 +6,7 @@ lull_assist_plan lull_assist_plan_cycle(const lull_pacer *pacer, const lull_plan
                                         const lull_assist_start *start) {
     int64_t top = start->full ? plan->ceiling_bytes : lull_least(plan->ceiling_bytes, plan->full_at_heap_bytes);
     int64_t room = top - lull_clamp(start->heap_bytes, 0, top);
-    // Turns spread the work that the last full cycle took over half of the room.
+    // There are enough turns to do the work of the last full cycle while half of the room is allocated.
     int64_t turns = start->full ? pacer->full_ns * start->cores / LULL_ASSIST_NS : 0;
     return (lull_assist_plan){
         .at_allocated_bytes = start->allocated_bytes + lull_pacer_unassisted_bytes(pacer, start->full, room),

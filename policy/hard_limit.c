@@ -6,7 +6,7 @@ enum {
     LITTLE_SHARE = 32,      // with less than this part of the limit free, nearly all time goes to marking
 };
 
-// The room may have been made by earlier cycles, young ones too, which leave the limit's own nothing to free.
+// A cycle that frees little is not futile if there is room after it: earlier cycles may have freed the garbage.
 void lull_limit_note_cycle(lull_hard_limit *limit, const lull_limit_cycle *cycle) {
     int64_t little_bytes = cycle->limit_bytes / LITTLE_SHARE;
     if (cycle->swept_bytes >= little_bytes || cycle->limit_bytes - cycle->footprint_bytes >= little_bytes)

@@ -26,7 +26,7 @@ bool lull_limit_is_worth_waiting(const lull_hard_limit *limit);
 typedef struct {
     unsigned number;       // from 1
     bool others_attached;  // they may have taken room that they have not reported
-    bool others_allocated; // which shows even those that have since left
+    bool others_allocated; // during the wait; this also shows threads that have since detached
     bool finalizers_ran;   // they may have let go of objects
 } lull_limit_attempt;
 

@@ -3,14 +3,35 @@
 #include "base/arithmetic.h"
 #include "base/clock.h"
 
-// For each thread. It should stay in the last-level cache, and dwarf a cycle's fixed cost.
+// The nursery of each thread. It should stay in the last-level cache, and dwarf a cycle's fixed cost.
 #define NURSERY_BYTES (INT64_C(8) << 20)
 // Below this a young cycle frees too little to pay for its stop.
 #define LEAST_NURSERY_BYTES (INT64_C(256) << 10)
-// Each doubles the wait for the next young cycle. After six, one is tried for every 512 MiB at most.
-enum { MOST_BACKOFFS = 6 };
 // A full cycle's length varies by about this much, so assists leave it that margin, and its start leaves twice that.
 #define LENGTH_MARGIN 0.25
+
+enum {
+    // A young cycle that keeps more than this many bytes for each that it frees does most of a full one's marking
+    // for little gain, so the pacer backs off.
+    MOST_KEPT_PER_FREED = 2,
+    // Each backoff doubles the wait for the next young cycle. After six, the wait is at most 512 MiB.
+    MOST_BACKOFFS = 6,
+};
+
+// A share of n is one part in n. The room is what lies between the live bytes and the ceiling.
+enum {
+    // Assists begin while this share of the room is left, so that they can end a late cycle below the ceiling.
+    CATCH_UP_SHARE = 8,
+    // A full cycle starts with at least this share of the room left, since a burst may outdo the measured rate.
+    BURST_SHARE = 16,
+    // The ceiling stays this share below the hard limit, which also counts the free cells of blocks in use.
+    LIMIT_MARGIN_SHARE = 16,
+    // With less room than this share of the hard limit, early cycles would run back to back and gain nothing.
+    CRAMPED_SHARE = 16,
+    // Once the nursery has shrunk below both of these shares, a full cycle frees more for its cost than a young one.
+    NURSERY_SHARE_OF_ROOM = 8,
+    NURSERY_SHARE_OF_WANTED = 4,
+};
 
 void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
     double rate = (double)(cycle->allocated_bytes - pacer->flip_allocated_bytes) /
@@ -23,7 +44,7 @@ void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
     pacer->old_bytes = cycle->old_bytes;
     if (cycle->full) {
         pacer->full_ns = cycle->end_ns - cycle->start_ns;
-    } else if (promoted_bytes > 2 * cycle->swept_bytes) {
+    } else if (promoted_bytes > MOST_KEPT_PER_FREED * cycle->swept_bytes) {
         pacer->backoffs += pacer->backoffs < MOST_BACKOFFS;
         pacer->young_after_bytes =
             cycle->allocated_bytes + (lull_least(promoted_bytes, NURSERY_BYTES) << pacer->backoffs);
@@ -36,20 +57,19 @@ static double bytes_during_full(const lull_pacer *pacer) { return pacer->bytes_p
 
 int64_t lull_pacer_unassisted_bytes(const lull_pacer *pacer, bool full, int64_t room_bytes) {
     double expected = bytes_during_full(pacer), allowed = expected * (1 + LENGTH_MARGIN);
-    int64_t latest = room_bytes - room_bytes / 8; // the last eighth is for the assists to catch up in
+    int64_t latest = room_bytes - room_bytes / CATCH_UP_SHARE;
     if (!full || expected >= (double)latest) return room_bytes / 2;
     return allowed < (double)latest ? lull_most((int64_t)allowed, room_bytes / 2) : latest;
 }
 
-// Leaves what the program will allocate during the cycle, with a margin.
+// The heap size at which a full cycle starts. It leaves room for what will be allocated during the cycle.
 static int64_t full_start(const lull_pacer *pacer, const lull_pacer_input *input, int64_t ceiling_bytes) {
     int64_t room = ceiling_bytes - input->live_bytes;
-    // This close to the limit, early cycles would run back to back and gain nothing.
-    if (!input->pacing || room <= 0 || (ceiling_bytes < input->target_bytes && room < input->limit_bytes / 16))
-        return input->trigger_bytes;
+    bool cramped = ceiling_bytes < input->target_bytes && room < input->limit_bytes / CRAMPED_SHARE;
+    if (!input->pacing || room <= 0 || cramped) return input->trigger_bytes;
     double runway = bytes_during_full(pacer) * (1 + 2 * LENGTH_MARGIN);
-    // At least a sixteenth of the room, for a burst, and at most half, or cycles would run back to back.
-    int64_t runway_bytes = runway < (double)room / 2 ? lull_most((int64_t)runway, room / 16) : room / 2;
+    // With a runway of more than half of the room, cycles would run back to back.
+    int64_t runway_bytes = runway < (double)room / 2 ? lull_most((int64_t)runway, room / BURST_SHARE) : room / 2;
     return lull_least(input->trigger_bytes, ceiling_bytes - runway_bytes);
 }
 
@@ -60,14 +80,15 @@ static int64_t nursery_bytes(const lull_pacer *pacer, const lull_pacer_input *in
     int64_t old_bytes = lull_add_saturating(pacer->old_bytes, input->external_bytes);
     if (!input->generational || old_bytes >= lull_least(top, plan->full_at_heap_bytes)) return 0;
     int64_t wanted = NURSERY_BYTES * lull_most(input->threads, 1), nursery = lull_least((top - old_bytes) / 2, wanted);
-    // With less than an eighth of the room that the last full cycle left, another full one frees more for its cost.
-    int64_t worthwhile = lull_least((top - lull_least(input->live_bytes, top)) / 8, wanted / 4);
+    int64_t room = top - lull_least(input->live_bytes, top);
+    int64_t worthwhile = lull_least(room / NURSERY_SHARE_OF_ROOM, wanted / NURSERY_SHARE_OF_WANTED);
     return nursery < lull_most(worthwhile, LEAST_NURSERY_BYTES) ? 0 : nursery;
 }
 
 lull_plan lull_pacer_plan(const lull_pacer *pacer, const lull_pacer_input *input) {
-    // The limit counts whole blocks and not external bytes.
-    int64_t limit_bytes = lull_add_saturating(input->limit_bytes - input->limit_bytes / 16, input->external_bytes);
+    // The heap's size counts external bytes, and the hard limit does not.
+    int64_t limit_bytes =
+        lull_add_saturating(input->limit_bytes - input->limit_bytes / LIMIT_MARGIN_SHARE, input->external_bytes);
     lull_plan plan = {.ceiling_bytes = lull_least(input->target_bytes, limit_bytes),
                       .young_at_allocated_bytes = INT64_MAX};
     plan.full_at_heap_bytes = full_start(pacer, input, plan.ceiling_bytes);

@@ -14,11 +14,11 @@ static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 static bool starts_pair(const char *text) { return *skip(text + strcspn(text, "=" SEPARATOR), SPACE) == '='; }
 
-// How much of a piece of text an error shows.
+// How much of a piece of text an error shows: 100 bytes, as with "%.100s", so that the advice after it is not cut off.
 static int shown(size_t length) { return length < 100 ? (int)length : 100; }
 
-// A number takes in what was meant as part of it: the unit of "64 MiB", and the rest of "1,5G", so
-// that the error shows the whole of that.
+// A value ends at a separator, unless it is a number. That goes on through its unit, as in "64 MiB", and through
+// a comma between digits, as in "1,5G", so that the error can show all that was typed.
 static const char *end_of_bare_value(const char *value) {
     const char *end = value + strcspn(value, SEPARATOR);
     if (skip(value, "+-.0123456789") != end) return end;

@@ -6,11 +6,11 @@
 #include <lull/base.h>
 
 typedef struct {
-    char name[64];        // cut short if longer, as no setting's is
+    char name[64];        // a longer one is cut short, and is no setting's name anyway
     char value[PATH_MAX]; // without its quotes
 } lull_pair;
 
-// Moves *text past commas and white space. Whether anything is left.
+// Moves *text past commas and white space. Returns whether anything is left.
 bool lull_pairs_remain(const char **text);
 
 // Reads the pair at *text, and moves past it.

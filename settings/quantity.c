@@ -1,5 +1,6 @@
 #include "settings/quantity.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ typedef struct {
 typedef struct {
     const char *noun, *accepted, *smallest;
     bool needs_unit;
-    unit units[8];
+    unit units[8]; // up to the first that has no words
 } dimension;
 
 static const dimension sizes = {
@@ -38,11 +39,11 @@ static const dimension durations = {
     .smallest = " ns",
     .needs_unit = true,
     .units = {{"ns", 1},
-              {"us \u00b5s \u03bcs", 1000}, // the micro sign, and the Greek letter that looks the same
-              {"ms", 1000000},
-              {"s sec", 1000000000},
-              {"m min", INT64_C(60) * 1000000000},
-              {"h", INT64_C(3600) * 1000000000}},
+              {"us \u00b5s \u03bcs", LULL_US}, // the micro sign, and the Greek letter that looks the same
+              {"ms", LULL_MS},
+              {"s sec", LULL_SECOND},
+              {"m min", 60 * LULL_SECOND},
+              {"h", 3600 * LULL_SECOND}},
 };
 
 static const dimension counts = {.noun = "a count", .accepted = "a whole number, such as 100", .smallest = ""};

@@ -24,8 +24,8 @@ typedef struct {
     size_t offset;
     bool at_creation;
     bool picks_barrier;  // a program that names it may leave barriers out, so the environment must not change it
-    int64_t least, most; // a most of 0 is no bound
-    const char *word;    // may stand in for a number
+    int64_t least, most; // the range; 0 as the most means that there is no upper bound
+    const char *word;    // if set, it is accepted in place of a number, and means word_value
     int64_t word_value;
 } setting;
 
@@ -61,6 +61,7 @@ static const setting table[] = {
 };
 enum { SETTINGS = sizeof table / sizeof *table };
 
+// The defaults of the schedule and of finalizer tasks are Kotlin/Native's, so that its programs keep their behaviour.
 static void set_defaults(lull_settings *out) {
     unsigned cores = lull_machine_cores();
     *out = (lull_settings){
@@ -69,11 +70,12 @@ static void set_defaults(lull_settings *out) {
         .target_heap_bytes = 10 * MIB,
         .min_heap_bytes = 5 * MIB,
         .max_heap_bytes = INT64_MAX,
+        // The last tenth is for the rest of the process, so that an allocation fails before the kernel kills it.
         .heap_limit_bytes = lull_machine_memory_bytes("") / 10 * 9,
         .target_heap_utilization = 0.5,
         .heap_trigger_coefficient = 0.9,
-        .regular_interval_ns = 10000 * LULL_MS,
-        .watchdog_ns = 5000 * LULL_MS,
+        .regular_interval_ns = 10 * LULL_SECOND,
+        .watchdog_ns = 5 * LULL_SECOND, // far beyond any wait for a core, so that a warning means a missing safepoint
         .finalizer_batch_size = 100,
         .finalizer_max_time_in_task_ns = 5 * LULL_MS,
         .finalizer_min_time_between_tasks_ns = 10 * LULL_MS,

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <lull/base.h>
 
-enum { LULL_MAX_WORKERS = 256 };
+enum { LULL_MAX_WORKERS = 256 }; // memory bandwidth runs out long before, so a larger number is a mistake
 
 typedef enum { LULL_UNSET, LULL_OFF, LULL_ON } lull_tristate;
 
@@ -14,7 +14,7 @@ typedef struct {
     lull_tristate pause_on_target_heap_overflow;
     int64_t target_heap_bytes, min_heap_bytes, max_heap_bytes, heap_limit_bytes;
     double target_heap_utilization, heap_trigger_coefficient;
-    int64_t regular_interval_ns, watchdog_ns; // a watchdog of 0 is off
+    int64_t regular_interval_ns, watchdog_ns; // a watchdog_ns of 0 turns the watchdog off
     int64_t finalizer_batch_size, finalizer_max_time_in_task_ns, finalizer_min_time_between_tasks_ns;
 
     // Fixed at creation.

@@ -1,4 +1,4 @@
-// A census and a path from a root, written out. Names are quoted in every format, since they are anybody's.
+// A census and a path from a root, written out. Names are quoted in every format, since a program may choose any.
 #include <inttypes.h>
 #include <lull/inspect.h>
 #include <string.h>
@@ -28,7 +28,7 @@ static void add_census_json(lull_text *text, const lull_census *census) {
     lull_text_add(text, "]}\n");
 }
 
-// Two types may share a name, and two series may not: hence the id.
+// Two types may share a name, but two series may not, so each is labelled with its type's id too.
 static void add_census_family(lull_text *text, const lull_census *census, bool bytes) {
     const char *name = bytes ? "census_bytes" : "census_objects";
     lull_export_family(text, name, "gauge", bytes ? "Bytes in live objects, by type." : "Live objects, by type.");

@@ -21,7 +21,7 @@ struct lull_log_writer {
     struct {
         int64_t stopped_ns, time_to_safepoint_ns, delay_ns[LULL_DELAY_OVERFLOW + 1];
         char last_thread[LULL_RECORD_NAME_BYTES];
-    } since; // the last line
+    } since; // what has happened since the last line
 };
 
 lull_result lull_log_writer_open(const char *path, lull_log_writer **out) {

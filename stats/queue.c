@@ -4,7 +4,8 @@
 
 #include "base/check.h"
 
-// A reader that is between deliveries is woken once per batch: early enough that spans have three more batches of room.
+// The reader is woken each time that this many records have been written. Spans, which have the smallest share of the
+// queue, can then fill three more batches before one is dropped.
 enum { BATCH_RECORDS = LULL_QUEUE_RECORDS / 8 };
 
 struct lull_queue {

@@ -14,7 +14,9 @@
 #include "base/service.h"
 
 enum {
-    LULL_QUEUE_RECORDS = 16384, // 4 MiB: room for the pauses of 4,096 threads above the spans' share
+    // This takes 4 MiB. Even when spans have used up their share, it has room for a pause of each of 4,096 threads.
+    LULL_QUEUE_RECORDS = 16384,
+    // A name of this length takes no more of a record than a cycle's figures do. A longer one is cut short.
     LULL_RECORD_NAME_BYTES = 128,
 };
 

@@ -1,4 +1,4 @@
-// Every sample goes into a histogram, which loses nothing, and past a probe. It is queued as an event only
+// Every sample is counted in a histogram and fires a probe, so neither misses one. It is queued as an event only
 // while somebody listens. The recording calls take no lock and allocate nothing.
 #include "stats/recorder.h"
 
@@ -20,8 +20,9 @@ struct lull_recorder {
     lull_trace_writer *trace;
     lull_service *reader;
     _Atomic uint64_t tracks_opened; // relaxed: only a source of numbers
-    // Two copies and a count of changes, whose low bit says which is current. A reader that the writer
-    // overtakes reads again, and nobody waits. Sequentially consistent: they change only at a new record.
+    // The name is kept twice, and the low bit of the count of changes says which copy is current. A reader that the
+    // writer overtakes reads again, so nobody waits. Every access is sequentially consistent, which costs little,
+    // since the name changes only when a stop takes longer than all before it.
     _Atomic char slowest_thread[2][LULL_RECORD_NAME_BYTES];
     _Atomic uint64_t slowest_changes;
     _Alignas(64) lull_histogram time_to_safepoint;

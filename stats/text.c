@@ -17,7 +17,7 @@ void lull_text_free(lull_text *text) {
 static bool make_room(lull_text *text, size_t length) {
     if (text->failed) return false;
     if (length < text->capacity - text->length) return true;
-    size_t capacity = 2 * (text->length + length) + 256;
+    size_t capacity = 2 * (text->length + length) + 256; // so that the first line is not built by many small steps
     char *bytes = realloc(text->bytes, capacity);
     text->failed = !bytes;
     if (!bytes) return false;
@@ -106,6 +106,7 @@ static lull_figure figure(int64_t amount, double step, const char *const *units)
     const char *sign = amount < 0 ? "-" : "";
     double value = amount < 0 ? -(double)amount : (double)amount;
     size_t unit = 0;
+    // Each bound is the least value that would round up to a fourth digit.
     for (; value >= 999.5 && units[unit + 1]; unit++) value /= step;
     int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
     uint64_t scale = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;

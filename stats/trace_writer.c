@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/check.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "stats/text.h"
@@ -18,6 +19,7 @@
 // Threads follow, from FIRST_THREAD_ROW.
 enum { CYCLE_ROW = 1, STOP_ROW, FIRST_THREAD_ROW };
 
+// About two thousand events: a write costs little beside formatting them, and a flood cannot make the buffer grow.
 enum { FLUSH_BYTES = 256 * 1024 };
 static const char CLOSING[] = "\n]\n";
 
@@ -62,11 +64,19 @@ static void name_row(lull_trace_writer *trace, int64_t row, const char *name) {
     lull_text_add(&trace->text, "}}");
 }
 
+static bool has_nothing_past(int fd, off_t end) {
+    struct stat status;
+    return fstat(fd, &status) != 0 || status.st_size <= end;
+}
+
 static int write_out(lull_trace_writer *trace) {
     if (trace->regular) lull_text_add(&trace->text, CLOSING);
     int error = lull_text_write(&trace->text, trace->fd);
-    if (!error && trace->regular && lseek(trace->fd, -(off_t)strlen(CLOSING), SEEK_CUR) < 0) return errno;
-    return error;
+    if (error || !trace->regular) return error;
+    off_t closing_bytes = (off_t)strlen(CLOSING), closing_at = lseek(trace->fd, -closing_bytes, SEEK_CUR);
+    if (closing_at < 0) return errno;
+    LULL_ASSERT_RULE("TRACE-WHOLE", has_nothing_past(trace->fd, closing_at + closing_bytes));
+    return 0;
 }
 
 static void write_or_give_up(lull_trace_writer *trace) {
@@ -89,7 +99,7 @@ static int take_file(lull_trace_writer *trace, const char *path) {
 
 // Every heap and child process sees the same LULL_SETTINGS, and none may spoil another's trace.
 static int take_free_file(lull_trace_writer *trace, const char *path) {
-    char other[PATH_MAX + 16] = "";
+    char other[PATH_MAX + sizeof ".4294967295"] = "";
     int error = take_file(trace, path);
     for (unsigned number = 2; error == EWOULDBLOCK; number++) {
         close(trace->fd);
