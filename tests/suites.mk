@@ -1,8 +1,8 @@
 # The Criterion suites: one program for each top folder of the library, and one for the tools.
 
 PACKAGES += libcriterion-dev
-CHECKS += planted
-.PHONY: test suites suite planted
+CHECKS += test-debug planted
+.PHONY: test suites suite test-debug planted
 
 ALL_SUITES := $(LIBRARY_FOLDERS) tools
 # Criterion maps its arena where ThreadSanitizer's layout for arm64 allows no program memory.
@@ -40,6 +40,13 @@ suite: ## run the suites in one variant: make suite SUITE=stats VARIANT=tsan FIL
 run-suite-%: $(BUILD)/tests/% FORCE
 	@echo "TEST $<"
 	@tests/support/run $(RUN) $< $(if $(FILTER),--filter $(call quote,$(FILTER)))
+
+# To save time, the suites run only on the two collectors that have neither setting in common. The stress runs on all.
+test-debug: ## run the suites on two collectors, and a short stress, with the library's assertions on
+	@$(MAKE) suite VARIANT=debug FILTER='*/!(*__concurrent_full|*__stopping_generational)'
+	@$(MAKE) $(JOBS) VARIANT=debug build/debug/lull-stress
+	@echo 'STRESS build/debug/lull-stress'
+	@build/debug/lull-stress --seed $(or $(SEED),1) --duration 4s > /dev/null
 
 planted: ## prove that a race, undefined behaviour, a leak or a hang fails a suite
 	@$(MAKE) $(JOBS) VARIANT=tsan build/tsan/tests/planted

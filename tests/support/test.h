@@ -30,8 +30,14 @@
 #define UNDER_QEMU 0
 #endif
 
-// The size of a big test: full in a plain build, reduced where the code runs ten times slower.
-#define SCALED(full, reduced) (UNDER_TSAN || UNDER_ASAN || UNDER_QEMU ? (reduced) : (full))
+#ifdef LULL_DEBUG
+#define UNDER_DEBUG 1
+#else
+#define UNDER_DEBUG 0
+#endif
+
+// The size of a big test: full in a plain build, reduced where the code runs several times slower.
+#define SCALED(full, reduced) (UNDER_TSAN || UNDER_ASAN || UNDER_QEMU || UNDER_DEBUG ? (reduced) : (full))
 
 enum { TEST_TIMEOUT_S = 120 };
 
