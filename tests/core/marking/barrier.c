@@ -1,4 +1,5 @@
 // Every call that writes a slot does its job, and serves both the generations and the snapshot.
+#include "api/heap.h"
 #include "tests/support/mutators.h"
 
 #include <string.h>
@@ -118,20 +119,30 @@ PRECISE_TEST(barrier, the_logs_of_a_thread_outlive_it, "verify=on") {
     cr_assert(list_intact(work.taken, 5) && list_intact(work.holder->other, 7));
 }
 
-PRECISE_TEST(barrier, a_flood_of_stores_between_cycles_loses_none, "verify=on") {
-    enum { SLOTS = SCALED(3000000, 300000) };
+PRECISE_TEST(barrier, a_flood_of_stores_overflows_the_remembered_set_and_loses_none, "verify=on") {
+    // The store to DROPPED comes after the overflow, and too early to be still in the thread's own log.
+    enum { SLOTS = SCALED(3000000, 400000), DROPPED = SLOTS - 2 * LULL_CHUNK_ENTRIES };
     lull_type type = node_type(heap);
     ROOTS(self, node **, array, 1);
     node **slots = array[0] = lull_alloc(self, array_type(heap), SLOTS * sizeof *slots);
     lull_collect(self);
     lull_disable(self);
+    lull_collect_young(self);
+    cr_assert_eq(last_cycle(heap).full, !collector.generational, "the cycle is full even with no flood");
+
     lull_store(self, slots, &slots[0], node_new(self, type, 0));
     node *filler = node_new(self, type, 1);
-    for (size_t i = 1; i < SLOTS - 1; i++) lull_store(self, slots, &slots[i], filler);
-    lull_store(self, slots, &slots[SLOTS - 1], node_new(self, type, 2));
+    for (size_t i = 1; i < DROPPED; i++) lull_store(self, slots, &slots[i], filler);
+    cr_assert_eq(lull_flag(&heap->marking.remset.lost), collector.generational);
+    for (size_t i = DROPPED; i < SLOTS; i++) lull_store(self, slots, &slots[i], node_new(self, type, i));
     lull_collect_young(self);
+    cr_assert(last_cycle(heap).full);
     litter(self, type, 5000);
-    cr_assert(node_intact(slots[0], 0) && node_intact(slots[1], 1) && node_intact(slots[SLOTS - 1], 2));
+    cr_assert(node_intact(slots[0], 0) && node_intact(slots[1], 1));
+    for (size_t i = DROPPED; i < SLOTS; i++) CHECK(node_intact(slots[i], i));
+
+    lull_collect_young(self);
+    cr_assert_eq(last_cycle(heap).full, !collector.generational, "one overflow made two cycles full");
 }
 
 COLLECTOR_TEST(barrier, copy_and_fill_match_memmove, "verify=on") {
