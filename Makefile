@@ -84,6 +84,9 @@ $(BUILD)/sources: FORCE
 	@$(call update,$(SOURCES))
 
 $(OBJECTS): PIC := -fPIC -fno-semantic-interposition
+# These call the program, and tidy up when it unwinds through them.
+FLAGS.threads/mutator/transitions.c := -fexceptions
+FLAGS.threads/mutator/finalizing.c := -fexceptions
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(TOOLCHAIN)
 	@echo "CC $@"
 	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(PIC) $(OWN_FLAGS) -MMD -MP -c $< -o $@

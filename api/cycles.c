@@ -17,6 +17,7 @@ static void *await_collection(void *data) {
     if (!wanted->epoch) wanted->epoch = lull_control_request(mutators->control, wanted->full);
     lull_control_await(mutators->control, wanted->epoch);
     if (wanted->with_finalizers) lull_finalizer_queues_await(mutators->finalizer_queues, wanted->epoch);
+    lull_deferred_await(mutators->deferred);
     return NULL;
 }
 

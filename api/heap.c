@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/machine.h"
+#include "api/fork.h"
+#include "base/cores.h"
 #include "core/weak/striped_table.h"
+#include "threads/mutator/attach.h"
 
 #define TEXT(number) #number
 #define VERSION_TEXT(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
@@ -25,7 +27,7 @@ static void init_parts(lull_heap *heap, const lull_settings *settings) {
     lull_marking_init(&heap->marking, &heap->memory);
     lull_sweep_init(&heap->sweep, &heap->memory);
     lull_finalizer_table_init(&heap->finalizer_table, &heap->memory);
-    lull_world_init(&heap->world, lull_machine_cores());
+    lull_world_init(&heap->world, lull_cores_count());
     lull_collector_init(&heap->collector);
     lull_finalizer_thread_init(&heap->finalizer_thread, &heap->mutators);
     lull_reporter_init(&heap->reporter, read_stats, heap);
@@ -34,6 +36,9 @@ static void init_parts(lull_heap *heap, const lull_settings *settings) {
     lull_deferred_init(&heap->deferred, &heap->marking.grey);
     lull_finalizer_queues_init(&heap->finalizer_queues, &heap->finalizer_thread.service);
     lull_root_set_init(&heap->roots, &heap->world, &heap->finalizer_table.kept);
+    lull_witness_init(&heap->witness);
+    heap->collector.service.witness = heap->finalizer_thread.service.witness = &heap->witness;
+    heap->reporter.service.witness = heap->deferred.service.witness = &heap->witness;
 }
 
 static lull_result create_core(lull_heap *heap, const lull_options *options, const lull_settings *settings) {
@@ -72,6 +77,7 @@ static lull_result start(lull_heap *heap, const lull_options *options, const lul
     lull_result result = create_core(heap, options, settings);
     if (result == LULL_OK) result = lull_reporter_open(&heap->reporter, settings);
     if (result == LULL_OK) result = connect_parts(heap, settings);
+    if (result == LULL_OK) result = lull_service_start(&heap->witness);
     if (result == LULL_OK) result = lull_collector_start(&heap->collector, &heap->mutators, settings);
     return result == LULL_OK ? lull_reporter_start(&heap->reporter) : result;
 }
@@ -79,7 +85,9 @@ static lull_result start(lull_heap *heap, const lull_options *options, const lul
 static void free_heap(lull_heap *heap) {
     if (heap->control) lull_control_disable(heap->control); // or the timer could keep the collector busy
     lull_collector_stop(&heap->collector);
+    lull_deferred_destroy(&heap->deferred);
     lull_reporter_close(&heap->reporter);
+    lull_service_stop(&heap->witness);
     lull_control_destroy(heap->control);
     lull_finalizer_queues_destroy(&heap->finalizer_queues);
     lull_finalizer_table_destroy(&heap->finalizer_table);
@@ -88,24 +96,42 @@ static void free_heap(lull_heap *heap) {
     lull_marking_destroy(&heap->marking);
     lull_memory_destroy(&heap->memory);
     free(heap);
+    lull_exit_key_release();
+}
+
+static lull_result create(const lull_options *options, lull_heap **out) {
+    lull_settings settings;
+    lull_result result = lull_settings_create(&settings, options->settings, secure_getenv("LULL_SETTINGS"));
+    if (result == LULL_OK) result = lull_exit_key_retain();
+    if (result != LULL_OK) return result;
+    lull_heap *heap = aligned_alloc(_Alignof(lull_heap), sizeof *heap);
+    if (!heap) {
+        lull_exit_key_release();
+        return lull_fail(LULL_NO_MEMORY, "no memory for a heap");
+    }
+    memset(heap, 0, sizeof *heap);
+    init_parts(heap, &settings);
+    result = start(heap, options, &settings);
+    if (result != LULL_OK) {
+        free_heap(heap);
+        return result;
+    }
+    lull_fork_enrol(heap);
+    *out = heap;
+    return LULL_OK;
+}
+
+// Creating and destroying open files and join threads. A cancellation there would leave half a heap.
+static int set_cancel_state(int state) {
+    pthread_setcancelstate(state, &state);
+    return state;
 }
 
 lull_result lull_heap_create(const lull_options *options, lull_heap **out) {
     if (!out) return lull_fail(LULL_INVALID, "lull_heap_create: out is NULL");
-    const lull_options defaults = {0};
-    if (!options) options = &defaults;
-    lull_settings settings;
-    lull_result result = lull_settings_create(&settings, options->settings, secure_getenv("LULL_SETTINGS"));
-    if (result != LULL_OK) return result;
-    lull_heap *heap = aligned_alloc(_Alignof(lull_heap), sizeof *heap);
-    if (!heap) return lull_fail(LULL_NO_MEMORY, "no memory for a heap");
-    memset(heap, 0, sizeof *heap);
-    init_parts(heap, &settings);
-    result = start(heap, options, &settings);
-    if (result == LULL_OK)
-        *out = heap;
-    else
-        free_heap(heap);
+    int cancel_state = set_cancel_state(PTHREAD_CANCEL_DISABLE);
+    lull_result result = create(options ? options : &(lull_options){0}, out);
+    set_cancel_state(cancel_state);
     return result;
 }
 
@@ -116,8 +142,11 @@ lull_result lull_heap_destroy(lull_heap *heap) {
     if (attached)
         return lull_fail(LULL_WRONG_STATE, "cannot destroy a heap with %u thread%s still attached", attached,
                          attached == 1 ? "" : "s");
+    int cancel_state = set_cancel_state(PTHREAD_CANCEL_DISABLE);
     lull_control_disable(heap->control);
     lull_finalizer_thread_stop(&heap->finalizer_thread);
+    lull_fork_withdraw(heap);
     free_heap(heap);
+    set_cancel_state(cancel_state);
     return LULL_OK;
 }

@@ -1,8 +1,9 @@
 // The whole of a heap. Only api/ sees it, and hands each part the others that it needs.
 //
 // Locks are taken in this order, and any may be skipped:
-//   the listeners, the reporter, the control, the finalizer queues, the inspections, the world,
-//   the fiber lists or the root ranges or a table's stripe, the other locks of core/, a service.
+//   the listeners, the reporter, the control, the finalizer queues, the deferred frees, the inspections, the world,
+//   the fiber lists or the root ranges or a table's stripe, the other locks of core/, a service, its witness,
+//   the process-wide locks of base/.
 #ifndef LULL_API_HEAP_H
 #define LULL_API_HEAP_H
 
@@ -27,6 +28,8 @@ struct lull_heap {
     lull_finalizer_queues finalizer_queues;
     lull_root_set roots;
 
+    struct cds_list_head link; // guard: the lock in fork.c
+    lull_service witness;
     LULL_OWN_LINE lull_collector collector;
     lull_finalizer_thread finalizer_thread;
     LULL_OWN_LINE lull_reporter reporter;

@@ -38,6 +38,7 @@ static void begin_walk(inquiry *asked, bool keeps_paths) {
 }
 
 static void inspect(inquiry *asked, void (*fn)(void *)) {
+    lull_control_hurry(asked->caller->mutators->control);
     lull_inspect(&asked->caller->mutators->heap->collector.inspections, asked->caller, fn, asked);
 }
 

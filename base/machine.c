@@ -1,7 +1,6 @@
 #include "base/machine.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,10 +53,4 @@ int64_t lull_machine_memory_bytes(const char *root) {
     while (fgets(line, sizeof line, memberships)) bytes = lull_least(bytes, limit_of_membership(root, line));
     (void)fclose(memberships);
     return bytes;
-}
-
-unsigned lull_machine_cores(void) {
-    cpu_set_t allowed[8192 / CPU_SETSIZE]; // the most that Linux can be built for
-    if (sched_getaffinity(0, sizeof allowed, allowed) != 0) return 1;
-    return (unsigned)CPU_COUNT_S(sizeof allowed, allowed);
 }

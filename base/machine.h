@@ -8,7 +8,4 @@
 // ancestors. root goes before /proc and /sys, and is "" outside tests.
 int64_t lull_machine_memory_bytes(const char *root);
 
-// The cores that this process may run on; at least 1.
-unsigned lull_machine_cores(void);
-
 #endif

@@ -3,12 +3,27 @@
 
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/check.h"
 #include "base/race_window.h"
 
 void lull_world_init(lull_world *world, unsigned cores) {
     *world = (lull_world){.lock = LULL_MUTEX, .cores = cores};
     CDS_INIT_LIST_HEAD(&world->members);
+}
+
+void lull_world_after_fork(lull_world *world, lull_member *survivor, void (*bury)(lull_member *)) {
+    lull_member *member, *next;
+    cds_list_for_each_entry_safe (member, next, &world->members, link)
+        if (member != survivor) bury(member);
+    int64_t patience_ns = lull_counter(&world->watchdog.patience_ns);
+    lull_world_init(world, world->cores);
+    lull_counter_set(&world->watchdog.patience_ns, patience_ns);
+    if (!survivor) return;
+    cds_list_add(&survivor->link, &world->members);
+    world->member_count = 1;
+    survivor->system_id = gettid();
+    *survivor->state &= LULL_NATIVE | LULL_NOTICE;
 }
 
 void lull_world_count_down(lull_world *world, _Atomic uint32_t *count) {
@@ -165,7 +180,7 @@ void lull_world_notify(lull_world *world) {
 }
 
 unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores) {
-    unsigned idle = world->cores;
+    unsigned idle = CPU_COUNT(cores) ? (unsigned)lull_least(CPU_COUNT(cores), (int64_t)world->cores) : world->cores;
     lull_lock(&world->lock);
     lull_member *member;
     cds_list_for_each_entry (member, &world->members, link) {

@@ -79,6 +79,9 @@ void lull_world_init(lull_world *world, unsigned cores);
 // wait for the coordinator to get a core. Each member's duty is done before it runs on.
 void lull_world_pause(lull_world *world, void (*action)(void *), void *data, lull_duty *duty);
 
+// In a child of fork: ends any request, and takes out every member but survivor, which may be NULL. bury gets each.
+void lull_world_after_fork(lull_world *world, lull_member *survivor, void (*bury)(lull_member *));
+
 // A stop that lasts until the coordinator ends it. Handshakes work in between.
 void lull_world_stop(lull_world *world);
 void lull_world_resume(lull_world *world);
@@ -89,7 +92,7 @@ void lull_world_handshake(lull_world *world, lull_duty *duty);
 // These may be called by any thread.
 void lull_world_notify(lull_world *world);
 void lull_world_each(lull_world *world, void (*visit)(lull_member *, void *), void *data); // under the lock
-// The cores less the managed members. Also takes the cores that those were last seen on out of the set.
+// The cores of the set, less the managed members. Also takes the cores that those were last seen on out of the set.
 unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores);
 
 // For member.c: the parts of a request that a member carries out.

@@ -2,6 +2,7 @@
 #include "settings/settings.h"
 
 #include "base/clock.h"
+#include "base/cores.h"
 #include "base/error.h"
 #include "base/machine.h"
 #include "settings/pairs.h"
@@ -63,7 +64,7 @@ enum { SETTINGS = sizeof table / sizeof *table };
 
 // The defaults of the schedule and of finalizer tasks are Kotlin/Native's, so that its programs keep their behaviour.
 static void set_defaults(lull_settings *out) {
-    unsigned cores = lull_machine_cores();
+    unsigned cores = lull_cores_count();
     *out = (lull_settings){
         .autotune = true,
         .pacing = true,

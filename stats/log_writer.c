@@ -14,6 +14,7 @@
 
 struct lull_log_writer {
     int fd;
+    int child_id; // this process's, if it shares the log with a parent; else 0
     bool broken;
     int64_t origin_ns;
     uint64_t dropped; // as of the last line
@@ -42,6 +43,11 @@ void lull_log_writer_close(lull_log_writer *log) {
     close(log->fd);
     lull_text_free(&log->line);
     free(log);
+}
+
+// The line may have been in the middle of growing, so it is not freed.
+void lull_log_writer_after_fork(lull_log_writer *log) {
+    *log = (lull_log_writer){.fd = log->fd, .child_id = getpid(), .broken = log->broken, .origin_ns = log->origin_ns};
 }
 
 static void add_heap(lull_text *line, const lull_event *event) {
@@ -75,6 +81,7 @@ static void write_cycle(lull_log_writer *log, const lull_event *event, uint64_t 
     lull_text *line = &log->line;
     const lull_cycle_info *cycle = event->cycle.info;
     lull_text_add(line, "lull: ");
+    if (log->child_id) lull_text_format(line, "pid %d: ", log->child_id);
     lull_text_fixed(line, (event->start_ns - log->origin_ns) / LULL_MS, 3);
     lull_text_format(line, "s cycle %" PRIu64 " %s by %s: ", cycle->epoch, cycle->full ? "full" : "young",
                      lull_cause_name(cycle->cause));

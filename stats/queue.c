@@ -61,6 +61,12 @@ void lull_queue_publish(lull_queue *queue, lull_record *record) {
     if (due && queue->reader) lull_service_wake(queue->reader);
 }
 
+void lull_queue_after_fork(lull_queue *queue) {
+    atomic_store(&queue->popped, atomic_load(&queue->claimed));
+    atomic_store(&queue->dropped, 0);
+    atomic_store(&queue->sleeping, true);
+}
+
 uint64_t lull_queue_claimed(const lull_queue *queue) { return atomic_load(&queue->claimed); }
 
 uint64_t lull_queue_dropped(const lull_queue *queue) {

@@ -49,6 +49,9 @@ typedef struct {
 lull_queue *lull_queue_create(lull_service *reader);
 void lull_queue_destroy(lull_queue *queue);
 
+// In a child of fork: drops the records that are waiting, which the parent delivers.
+void lull_queue_after_fork(lull_queue *queue);
+
 // For any thread. claim gives NULL, and counts a drop, when events of that kind have used up their share.
 lull_record *lull_queue_claim(lull_queue *queue, lull_event_kind kind);
 void lull_queue_publish(lull_queue *queue, lull_record *record);

@@ -3,6 +3,8 @@
 #include "stats/recorder.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,8 +18,12 @@ struct lull_recorder {
     // Release in lull_recorder_listen and acquire in every reader, so that the queue is seen initialised.
     lull_queue *_Atomic queue;
     lull_queue *_Atomic heard; // the queue while anybody listens, else NULL
-    lull_log_writer *log;      // the pointers are fixed; the writers belong to the delivering thread
+    lull_log_writer *log;      // these two belong to the delivering thread
     lull_trace_writer *trace;
+    char *trace_path;       // absolute; NULL unless the trace is a regular file; fixed
+    uint64_t forks;         // from the process that made it to this one
+    bool wants_child_trace; // guard: the delivering thread
+    bool writes_files;      // these two are fixed
     lull_service *reader;
     _Atomic uint64_t tracks_opened; // relaxed: only a source of numbers
     // The name is kept twice, and the low bit of the count of changes says which copy is current. A reader that the
@@ -34,7 +40,7 @@ struct lull_track {
     uint64_t id;
     _Atomic uint64_t references; // one until it is closed, and one for each queued event
     // The delivering thread's:
-    bool named_in_trace;
+    uint64_t named_in_trace; // one more than the recorder's forks, once this process's trace has its name
     int64_t phase_ns[LULL_PHASE_SWEEP + 1]; // since this track's last cycle
     char name[];
 };
@@ -50,7 +56,7 @@ lull_queue *lull_recorder_queue(const lull_recorder *recorder) {
 lull_trace_writer *lull_recorder_trace(const lull_recorder *recorder) { return recorder->trace; }
 
 lull_result lull_recorder_listen(lull_recorder *recorder, bool wanted) {
-    wanted = wanted || recorder->log || recorder->trace;
+    wanted = wanted || recorder->writes_files;
     lull_queue *queue = lull_recorder_queue(recorder);
     if (wanted && !queue) {
         queue = lull_queue_create(recorder->reader);
@@ -70,6 +76,8 @@ lull_result lull_recorder_create(const char *log, const char *trace, lull_servic
     recorder->reader = reader;
     lull_result result = log[0] ? lull_log_writer_open(log, &recorder->log) : LULL_OK;
     if (result == LULL_OK && trace[0]) result = lull_trace_writer_open(trace, &recorder->trace);
+    if (recorder->trace && lull_trace_writer_is_regular(recorder->trace)) recorder->trace_path = realpath(trace, NULL);
+    recorder->writes_files = recorder->log || recorder->trace;
     if (result == LULL_OK) result = lull_recorder_listen(recorder, false);
     if (result == LULL_OK)
         *out = recorder;
@@ -89,7 +97,27 @@ void lull_recorder_destroy(lull_recorder *recorder) {
     if (recorder->log) lull_log_writer_close(recorder->log);
     lull_queue *queue = lull_recorder_queue(recorder);
     if (queue) lull_queue_destroy(queue);
+    free(recorder->trace_path);
     free(recorder);
+}
+
+void lull_recorder_after_fork(lull_recorder *recorder) {
+    lull_queue *queue = lull_recorder_queue(recorder);
+    if (queue) lull_queue_after_fork(queue);
+    if (recorder->log) lull_log_writer_after_fork(recorder->log);
+    if (recorder->trace) lull_trace_writer_abandon(recorder->trace);
+    recorder->trace = NULL;
+    recorder->wants_child_trace = recorder->trace_path;
+    recorder->forks++;
+}
+
+void lull_recorder_open_child_trace(lull_recorder *recorder) {
+    if (!recorder->wants_child_trace) return;
+    recorder->wants_child_trace = false;
+    char path[PATH_MAX + 16];
+    (void)snprintf(path, sizeof path, "%s.%d", recorder->trace_path, getpid());
+    LULL_SECTION(); // or a child of this one could keep the file locked
+    if (lull_trace_writer_open(path, &recorder->trace) != LULL_OK) lull_warn("%s", lull_last_error());
 }
 
 lull_track *lull_track_open(lull_recorder *recorder, const char *name) {
@@ -252,8 +280,8 @@ static void deliver(lull_recorder *recorder, const lull_record *record, lull_lis
     lull_event event = event_of(record);
     if (recorder->log) lull_log_writer_event(recorder->log, &event, lull_recorder_dropped(recorder));
     if (recorder->trace) {
-        if (!track->named_in_trace) lull_trace_writer_thread(recorder->trace, track->id, track->name);
-        track->named_in_trace = true;
+        if (track->named_in_trace <= recorder->forks) lull_trace_writer_thread(recorder->trace, track->id, track->name);
+        track->named_in_trace = recorder->forks + 1;
         lull_trace_writer_event(recorder->trace, &event);
     }
     if (listener) listener(&event, data);

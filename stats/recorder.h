@@ -14,6 +14,11 @@ typedef struct lull_track lull_track;
 lull_result lull_recorder_create(const char *log, const char *trace, lull_service *reader, lull_recorder **out);
 void lull_recorder_destroy(lull_recorder *recorder);
 
+// In a child of fork: forgets the parent's events, and lets go of its trace. The log is shared. The delivering
+// thread makes the second call before its first event, so a child that only calls exec leaves no file.
+void lull_recorder_after_fork(lull_recorder *recorder);
+void lull_recorder_open_child_trace(lull_recorder *recorder);
+
 // NULL when out of memory. name is copied.
 lull_track *lull_track_open(lull_recorder *recorder, const char *name);
 void lull_track_close(lull_track *track);

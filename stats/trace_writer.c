@@ -149,6 +149,14 @@ void lull_trace_writer_close(lull_trace_writer *trace) {
     discard(trace);
 }
 
+// Its text may have been in the middle of growing, so that is not freed.
+void lull_trace_writer_abandon(lull_trace_writer *trace) {
+    trace->text = (lull_text){0};
+    discard(trace);
+}
+
+bool lull_trace_writer_is_regular(const lull_trace_writer *trace) { return trace->regular; }
+
 void lull_trace_writer_setup(lull_trace_writer *trace, const lull_trace_setup *setup) {
     lull_text_format(begin(trace, "M", "lull_setup", 0, 0),
                      ",\"args\":{\"stop_the_world\":%s,\"generational\":%s,\"pacing\":%s,\"workers\":%" PRId64 "}}",

@@ -21,6 +21,9 @@ typedef struct {
 // Replaces the file. If another heap is writing it, takes path.2, path.3 and so on, with a warning.
 lull_result lull_trace_writer_open(const char *path, lull_trace_writer **out);
 void lull_trace_writer_close(lull_trace_writer *trace);
+// For a child of fork: closes it with no write, whatever the parent's writer was in the middle of.
+void lull_trace_writer_abandon(lull_trace_writer *trace);
+bool lull_trace_writer_is_regular(const lull_trace_writer *trace); // and no pipe or device
 
 void lull_trace_writer_setup(lull_trace_writer *trace, const lull_trace_setup *setup);
 void lull_trace_writer_thread(lull_trace_writer *trace, uint64_t id, const char *name);

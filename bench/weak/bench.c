@@ -1,4 +1,4 @@
-// What weak references, weak tables, handles and finalizers cost as their number grows. docs/weak.md explains
+// What weak references, weak tables, handles and finalizers cost as their number grows. docs/performance.md explains
 // the columns.
 #include <stdlib.h>
 #include <string.h>

@@ -20,6 +20,21 @@ void lull_grey_move(lull_grey *grey, lull_stage from, lull_stage to) {
     lull_unlock(&grey->lock);
 }
 
+void lull_grey_restart(lull_grey *grey) {
+    lull_lock(&grey->lock);
+    LULL_CHECK(lull_grey_takes_logs(grey) && !lull_grey_has_active_marker(grey));
+    atomic_store_explicit(&grey->stage, LULL_STAGE_ROOTS, memory_order_release);
+    grey->exclusive = false;
+    lull_unlock(&grey->lock);
+}
+
+void lull_grey_after_fork(lull_grey *grey) {
+    atomic_store_explicit(&grey->active, 0, memory_order_relaxed);
+    grey->sleepers = 0;
+    grey->resting = false;
+    grey->exclusive = lull_grey_stage(grey) != LULL_STAGE_IDLE;
+}
+
 // Returns the stage that it found.
 static lull_stage leave_ending(lull_grey *grey, lull_stage to) {
     lull_stage found = LULL_STAGE_ENDING;

@@ -43,6 +43,11 @@ void lull_grey_init(lull_grey *grey);
 // To the next stage, in the order above. Only an attempt to end leads from marking to decided.
 void lull_grey_move(lull_grey *grey, lull_stage from, lull_stage to);
 
+// With no marker active, and marking not yet ended: back to reading roots.
+void lull_grey_restart(lull_grey *grey);
+// In a child of fork: forgets the markers that were active, and keeps others out until the collector restarts.
+void lull_grey_after_fork(lull_grey *grey);
+
 static inline lull_stage lull_grey_stage(const lull_grey *grey) {
     return atomic_load_explicit(&grey->stage, memory_order_acquire);
 }

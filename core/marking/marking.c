@@ -12,18 +12,16 @@ void lull_marking_destroy(lull_marking *marking) { lull_chunks_destroy(&marking-
 
 void lull_marking_flip(lull_marking *marking, uint64_t epoch, bool full) {
     bool remembered_all = lull_remset_seal(&marking->remset);
-    lull_memory_flip(marking->memory, epoch, full || !remembered_all);
+    marking->from_scratch = full || !remembered_all;
+    lull_memory_flip(marking->memory, epoch, marking->from_scratch);
     lull_grey_move(&marking->grey, LULL_STAGE_IDLE, LULL_STAGE_ROOTS);
 }
 
 void lull_marking_consume_remset(lull_marking *marking) {
     lull_memory_blank_old_filter(marking->memory);
-    for (lull_chunk *chunk; (chunk = lull_remset_next_sealed(&marking->remset));) {
-        if (marking->memory->full)
-            lull_chunk_free(&marking->chunks, chunk);
-        else
-            lull_grey_publish(&marking->grey, chunk);
-    }
+    if (marking->from_scratch) lull_remset_drop_sealed(&marking->remset, &marking->chunks);
+    for (lull_chunk *chunk; (chunk = lull_remset_next_sealed(&marking->remset));)
+        lull_grey_publish(&marking->grey, chunk);
 }
 
 void lull_leave_unscanned(lull_marking *marking, size_t object) {

@@ -11,6 +11,9 @@ typedef struct {
     lull_memory *memory;            // fixed at creation
     struct lull_verifier *verifier; // likewise; NULL unless verify=on
 
+    // The latest snapshot owes nothing to the remembered set, so it reads every root. Guard: written in the pause.
+    bool from_scratch;
+
     LULL_OWN_LINE lull_chunks chunks;
     lull_grey grey;
     LULL_OWN_LINE lull_remset remset;
@@ -26,8 +29,8 @@ void lull_marking_destroy(lull_marking *marking);
 // set is incomplete.
 void lull_marking_flip(lull_marking *marking, uint64_t epoch, bool full);
 
-// Once every thread has joined the cycle: hands the sealed remembered set to the markers, or drops it in a
-// full cycle.
+// Once every thread has joined the cycle: hands the sealed remembered set to the markers, or drops it
+// if the snapshot is from scratch.
 void lull_marking_consume_remset(lull_marking *marking);
 
 // Records that a marked or condemned object is marked but in no stack, which needs no memory. The

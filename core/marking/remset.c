@@ -14,7 +14,7 @@ void lull_remset_add(lull_remset *remset, lull_chunks *chunks, const uintptr_t *
     if (chunk)
         cds_lfs_push(lull_chunk_stack(&remset->chunks), &chunk->stacked);
     else
-        atomic_store_explicit(&remset->lost, true, memory_order_relaxed);
+        lull_remset_lose(remset);
 }
 
 bool lull_remset_seal(lull_remset *remset) {
@@ -29,4 +29,8 @@ lull_chunk *lull_remset_next_sealed(lull_remset *remset) {
     struct cds_lfs_node *node = remset->sealed;
     if (node) remset->sealed = node->next;
     return lull_chunk_of(node);
+}
+
+void lull_remset_drop_sealed(lull_remset *remset, lull_chunks *chunks) {
+    for (lull_chunk *chunk; (chunk = lull_remset_next_sealed(remset));) lull_chunk_free(chunks, chunk);
 }

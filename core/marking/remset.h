@@ -40,5 +40,10 @@ bool lull_remset_seal(lull_remset *remset);
 
 // The next sealed chunk, or NULL.
 lull_chunk *lull_remset_next_sealed(lull_remset *remset);
+void lull_remset_drop_sealed(lull_remset *remset, lull_chunks *chunks);
+
+static inline void lull_remset_lose(lull_remset *remset) {
+    atomic_store_explicit(&remset->lost, true, memory_order_relaxed);
+}
 
 #endif

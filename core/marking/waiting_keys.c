@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/pages.h"
+#include "base/section.h"
 #include "core/memory/arena.h"
 
 enum { PREFETCH_BUCKETS = 16 }; // about as many cache misses as a core keeps in flight
@@ -15,6 +16,7 @@ static void free_buckets(lull_ephemeron **buckets, unsigned bits) {
 }
 
 void lull_waiting_keys_reset(lull_waiting_keys *table) {
+    LULL_SECTION();
     free_buckets(table->buckets, table->bucket_bits);
     if (table->count) memset(table->built_in, 0, sizeof table->built_in);
     table->buckets = table->built_in;
@@ -38,8 +40,10 @@ static void grow(lull_waiting_keys *table) {
     lull_ephemeron **buckets = lull_pages_map(buckets_bytes(bits), LULL_HUGE_PAGE_BYTES);
     if (!buckets) return;
     lull_pages_prefer_huge(buckets, buckets_bytes(bits), true); // it is read at random
+    lull_section_enter(); // a child of fork only resets the table, for which these two must agree
     table->buckets = buckets;
     table->bucket_bits = bits;
+    lull_section_leave();
     for (size_t i = 0; i < (size_t)1 << old_bits; i++) {
         __builtin_prefetch(old[(i + PREFETCH_BUCKETS) % ((size_t)1 << old_bits)]);
         for (lull_ephemeron *each = old[i], *next; each; each = next) {

@@ -191,12 +191,13 @@ bool lull_pool_prefault(lull_block_pool *pool, int64_t ready_bytes) {
     return cold;
 }
 
-void lull_pool_release(lull_block_pool *pool, int64_t ready_bytes) {
+// One section for each group, so that a fork neither waits long nor loses the blocks that are taken out.
+static void release_group(lull_block_pool *pool, size_t index, int64_t *ready_bytes) {
+    const lull_block_group *group = &pool->groups[index];
+    LULL_SECTION();
     lull_lock(&pool->lock);
-    for (size_t index = first_free_group(pool); index < open_groups(pool); index++) {
-        const lull_block_group *group = &pool->groups[index];
-        uint64_t spare = group->free & ~lowest_covering(group->free, &ready_bytes);
-        if (!(spare & group->aged & group->resident)) continue;
+    uint64_t spare = group->free & ~lowest_covering(group->free, ready_bytes);
+    if (spare & group->aged & group->resident) {
         spare &= group->aged | ~group->resident; // a huge page brings in blocks that nobody took
         take_bits(pool, index, spare);
         pool->releasing_count += __builtin_popcountll(spare);
@@ -208,6 +209,10 @@ void lull_pool_release(lull_block_pool *pool, int64_t ready_bytes) {
         set_group(pool, index, group->free | spare, group->resident & ~spare);
     }
     lull_unlock(&pool->lock);
+}
+
+void lull_pool_release(lull_block_pool *pool, int64_t ready_bytes) {
+    for (size_t index = 0; index < open_groups(pool); index++) release_group(pool, index, &ready_bytes);
 }
 
 void lull_pool_age(lull_block_pool *pool) {

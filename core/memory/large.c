@@ -10,15 +10,28 @@ static size_t large_blocks(const lull_large *large) {
 
 bool lull_large_reserve(lull_allocator *allocator, size_t size, lull_large *out) {
     lull_memory *memory = allocator->memory;
-    *out = (lull_large){.arena = &memory->arena, .bytes = lull_round_up(size, LULL_GRANULE_BYTES)};
-    int64_t footprint = (int64_t)large_blocks(out) * LULL_BLOCK_BYTES;
+    lull_large large = {.arena = &memory->arena, .bytes = lull_round_up(size, LULL_GRANULE_BYTES)};
+    int64_t footprint = (int64_t)large_blocks(&large) * LULL_BLOCK_BYTES;
+    LULL_SECTION();
     if (!lull_ledger_charge(&memory->ledger, footprint, allocator->has_waited)) return false;
-    out->first = lull_pool_take_span(&memory->pool, large_blocks(out));
-    if (out->first == LULL_NO_BLOCK)
+    large.first = lull_pool_take_span(&memory->pool, large_blocks(&large));
+    if (large.first == LULL_NO_BLOCK) {
         lull_ledger_refund(&memory->ledger, footprint);
-    else
-        lull_counter_add(&memory->ledger.reserved_bytes, footprint);
-    return out->first != LULL_NO_BLOCK;
+        return false;
+    }
+    lull_counter_add(&memory->ledger.reserved_bytes, footprint);
+    *out = large;
+    return true;
+}
+
+void lull_large_give_up(lull_allocator *allocator, lull_large *large) {
+    if (!large->bytes) return;
+    lull_memory *memory = allocator->memory;
+    int64_t footprint = (int64_t)large_blocks(large) * LULL_BLOCK_BYTES;
+    lull_pool_put_span(&memory->pool, large->first, large_blocks(large));
+    lull_counter_add(&memory->ledger.reserved_bytes, -footprint);
+    lull_ledger_refund(&memory->ledger, footprint);
+    large->bytes = 0;
 }
 
 void lull_large_zero(const lull_large *large) {
@@ -33,7 +46,8 @@ void lull_large_zero(const lull_large *large) {
     }
 }
 
-void *lull_large_publish(lull_allocator *allocator, const lull_large *large, lull_type_info *type) {
+void *lull_large_publish(lull_allocator *allocator, lull_large *large, lull_type_info *type) {
+    LULL_ASSERT_RULE("FORK-WHOLE", lull_in_section());
     lull_memory *memory = allocator->memory;
     lull_block *first = &memory->arena.blocks[large->first];
     lull_block_describe(memory, first, type, large->bytes);
@@ -49,5 +63,6 @@ void *lull_large_publish(lull_allocator *allocator, const lull_large *large, lul
     int64_t footprint = (int64_t)large_blocks(large) * LULL_BLOCK_BYTES;
     lull_counter_add(&memory->ledger.reserved_bytes, -footprint);
     lull_allocator_count(allocator, footprint);
+    large->bytes = 0;
     return memory->arena.base + offset;
 }

@@ -30,6 +30,29 @@ void lull_memory_flip(lull_memory *memory, uint64_t epoch, bool full) {
     if (full) colours->old ^= LULL_OLD_COLOURS;
 }
 
+// The two young colours are neighbouring bits, so one word turns eight newborn objects into the other.
+static void recolour_block(lull_memory *memory, uint32_t index) {
+    lull_side_word *side = (lull_side_word *)lull_side_at(&memory->arena, lull_block_offset(index));
+    int newborn_bit = __builtin_ctz(memory->colours.newborn);
+    for (size_t i = 0; i < LULL_BLOCK_GRANULES / sizeof *side; i++) {
+        uint64_t word = __atomic_load_n(&side[i], __ATOMIC_RELAXED), newborn = word >> newborn_bit & LULL_EACH_BYTE;
+        if (newborn) __atomic_store_n(&side[i], word ^ newborn * LULL_YOUNG_COLOURS, __ATOMIC_RELAXED);
+    }
+}
+
+void lull_memory_condemn_newborn(lull_memory *memory) {
+    uint8_t newborn = memory->colours.newborn, *watch = memory->arena.watch;
+    memory->flip_frontier = lull_pool_frontier(&memory->pool);
+    for (uint32_t index = 0; index < memory->flip_frontier; index++) {
+        if (!(lull_side_get(&watch[index]) & newborn)) continue;
+        lull_side_set(&watch[index], newborn ^ LULL_YOUNG_COLOURS);
+        lull_block *block = &memory->arena.blocks[index];
+        if (lull_block_get_state(block) == LULL_BLOCK_UNUSED) continue;
+        block->birth_epoch = 0;
+        recolour_block(memory, index);
+    }
+}
+
 void lull_memory_blank_old_filter(lull_memory *memory) {
     uint8_t *filters = memory->arena.filters;
     if (memory->generational)

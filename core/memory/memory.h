@@ -29,6 +29,9 @@ void lull_memory_destroy(lull_memory *memory);
 // Inside the pause: condemns the young objects, or all.
 void lull_memory_flip(lull_memory *memory, uint64_t epoch, bool full);
 
+// With the world stopped and every run retired: condemns what was born since the flip, in the same cycle.
+void lull_memory_condemn_newborn(lull_memory *memory);
+
 // Once no thread uses the filter from before the flip, blanks it for the next.
 void lull_memory_blank_old_filter(lull_memory *memory);
 

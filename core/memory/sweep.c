@@ -146,6 +146,7 @@ bool lull_sweep_batch(lull_sweep *sweep) {
     if (!lull_sweep_blocks_left(sweep)) return false;
     lull_memory *memory = sweep->memory;
     uint32_t blocks[BATCH_BLOCKS];
+    LULL_SECTION();
     lull_lock(&sweep->lock);
     batch work = {.sweep = sweep, .memory = memory, .thorough = sweep->thorough};
     unsigned count = take_blocks(sweep, blocks);

@@ -20,6 +20,7 @@ void lull_finalizer_table_init(lull_finalizer_table *table, lull_memory *memory)
         shard->lock = LULL_MUTEX;
         CDS_INIT_LIST_HEAD(&shard->young);
         CDS_INIT_LIST_HEAD(&shard->old);
+        CDS_INIT_LIST_HEAD(&shard->unseen);
     }
 }
 
@@ -96,6 +97,7 @@ static void unregister(lull_finalizer_shard *shard, lull_finalizer_record *recor
 }
 
 void lull_finalizer_record_free(lull_finalizer_record *record, lull_handle_cache *cache, lull_barrier *barrier) {
+    LULL_SECTION();
     if (record->kept_data) lull_handles_put(cache, barrier, record->kept_data);
     if (record->kept_object) lull_handles_put(cache, barrier, record->kept_object);
     free(record);
@@ -130,6 +132,7 @@ static bool insert(lull_finalizer_table *table, lull_finalizer_record *record) {
 lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_handle_cache *cache, lull_barrier *barrier,
                                      const lull_finalizer_record *wanted) {
     lull_ledger *ledger = &table->memory->ledger;
+    LULL_SECTION();
     if (!lull_ledger_charge_record(ledger, RECORD_BYTES))
         return lull_fail(LULL_NO_MEMORY, "no room for a finalizer under heap_limit_bytes");
     lull_finalizer_record *record = malloc(sizeof *record);
@@ -169,12 +172,11 @@ static void let_others_in(lull_finalizer_shard *shard) {
 }
 
 static void choose_in_shard(const lull_memory *memory, lull_finalizer_shard *shard, struct cds_list_head *dead) {
-    CDS_LIST_HEAD(unseen); // guarded by the shard's lock too, since a cancel may unlink from it
     lull_lock(&shard->lock);
-    lull_list_move_all(&shard->young, &unseen);
-    if (memory->full) lull_list_move_all(&shard->old, &unseen);
-    for (size_t seen = 1; !cds_list_empty(&unseen); seen++) {
-        lull_finalizer_record *record = cds_list_first_entry(&unseen, lull_finalizer_record, link);
+    lull_list_move_all(&shard->young, &shard->unseen);
+    if (memory->full) lull_list_move_all(&shard->old, &shard->unseen);
+    for (size_t seen = 1; !cds_list_empty(&shard->unseen); seen++) {
+        lull_finalizer_record *record = cds_list_first_entry(&shard->unseen, lull_finalizer_record, link);
         if (lull_is_condemned(memory, record->object)) {
             record->epoch = (uint32_t)memory->epoch;
             unregister(shard, record, dead);

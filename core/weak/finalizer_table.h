@@ -42,6 +42,7 @@ typedef struct {
     size_t moved;
     size_t count;
     struct cds_list_head young, old; // young: not yet seen with a marked object
+    struct cds_list_head unseen;     // while the collector chooses
 } lull_finalizer_shard;
 
 typedef struct {

@@ -27,7 +27,7 @@ lull_result lull_fiber_new(lull_thread *self, const lull_fiber_options *options,
 lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(void *data), void *data);
 /* From now on a parked fiber keeps its roots alive only while something else keeps object alive, and a running one
  * keeps object alive. Keep object alive to resume or destroy it: object's finalizer is too late. Once object is dead,
- * the background finalizer thread destroys the fiber and calls release(data), which may be NULL, to free its stack.
+ * Lull destroys the fiber, and a thread that is not attached calls release(data), which may be NULL, to free its stack.
  * A fiber is tied at most once. */
 lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, void (*release)(void *), void *data);
 /* For a parked fiber, or NULL. It calls no release. Afterwards its stack may be freed. */

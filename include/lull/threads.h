@@ -23,8 +23,9 @@ typedef struct {
 } lull_thread_options;
 
 /* A thread is attached to one heap at a time (else LULL_WRONG_STATE). A nested attach ignores options
- * and enters the managed state; its detach restores the state before. Exiting detaches a thread; one
- * that exits in the native state must have no frame pushed and nothing left for trace_roots to report. */
+ * and enters the managed state; its detach restores the state before. Exiting detaches a thread, after
+ * the first round of pthread key destructors, which may still use it. One that exits after lull_native_enter
+ * must have no frame pushed and nothing left for trace_roots to report. */
 lull_result lull_attach(lull_heap *heap, const lull_thread_options *options, lull_thread **out);
 void lull_detach(lull_thread *self);
 lull_thread *lull_current(const lull_heap *heap); /* NULL when not attached */
@@ -35,7 +36,8 @@ LULL_INLINE void lull_safepoint(lull_thread *self) {
 }
 
 /* Runs fn in the native state, so that collections go on without this thread; data is a root meanwhile.
- * fn may come back by lull_call_managed, to any depth. It must return, not longjmp or exit. */
+ * fn may come back by lull_call_managed, to any depth. It may throw, be cancelled or call pthread_exit:
+ * the handlers outside the call then run managed. It must not longjmp out. */
 void *lull_call_native(lull_thread *self, void *(*fn)(void *), void *data);
 void *lull_call_managed(lull_thread *self, void *(*fn)(lull_thread *, void *), void *data);
 /* The same as a pair, for threads with LULL_PRECISE_ROOTS. */

@@ -48,9 +48,9 @@ void lull_race_window(const char *name) {
 }
 
 // Workers run only on idle cores, which a small machine under stress never has.
-unsigned __real_lull_machine_cores(void);
-unsigned __wrap_lull_machine_cores(void);
-unsigned __wrap_lull_machine_cores(void) {
-    unsigned cores = __real_lull_machine_cores();
+unsigned __real_lull_cores_count(void);
+unsigned __wrap_lull_cores_count(void);
+unsigned __wrap_lull_cores_count(void) {
+    unsigned cores = __real_lull_cores_count();
     return cores > PRETENDED_CORES ? cores : PRETENDED_CORES;
 }

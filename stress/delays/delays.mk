@@ -5,7 +5,7 @@ FLAGS.stress/delays := -DLULL_STRESS_BUILD
 
 DELAYED_OBJECTS := $(patsubst %.c,$(BUILD)/obj/delayed/%.o,$(SOURCES))
 DELAYS := $(call objects,stress/delays/delays.c)
-PRETEND_CORES := -Wl,--wrap=lull_machine_cores
+PRETEND_CORES := -Wl,--wrap=lull_cores_count
 
 # With no tail calls, a return address names its call site.
 $(BUILD)/obj/delayed/%.o: %.c $(BUILD)/flags | $(TOOLCHAIN)

@@ -86,14 +86,3 @@ Test(machine, what_cannot_be_read_sets_no_limit) {
     put(V2 "/memory.max", "99999999999999999999999999\n");
     cr_assert_eq(lull_machine_memory_bytes(root), physical_bytes());
 }
-
-Test(machine, cores_follow_the_affinity_mask) {
-    cpu_set_t cores;
-    cr_assert_eq(sched_getaffinity(0, sizeof cores, &cores), 0);
-    cr_assert_eq(lull_machine_cores(), (unsigned)CPU_COUNT(&cores));
-    int current = sched_getcpu();
-    CPU_ZERO(&cores);
-    CPU_SET(current, &cores);
-    cr_assert_eq(sched_setaffinity(0, sizeof cores, &cores), 0);
-    cr_assert_eq(lull_machine_cores(), 1);
-}

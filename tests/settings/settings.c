@@ -1,4 +1,5 @@
 #include "settings/settings.h"
+#include "base/cores.h"
 #include "base/machine.h"
 #include "tests/support/test.h"
 
@@ -44,7 +45,7 @@ Test(settings, defaults) {
     cr_assert_eq(s.finalizer_batch_size, 100);
     cr_assert_eq(s.finalizer_max_time_in_task_ns, 5000000);
     cr_assert_eq(s.finalizer_min_time_between_tasks_ns, 10000000);
-    cr_assert_eq(s.workers, lull_machine_cores() < 16 ? lull_machine_cores() : 16);
+    cr_assert_eq(s.workers, lull_cores_count() < 16 ? lull_cores_count() : 16);
     cr_assert(s.stress == 0 && !*s.log && !*s.trace);
     cr_assert_eq(lull_settings_check(&s), LULL_OK);
 }

@@ -10,7 +10,8 @@ typedef struct {
     lull_inspections inspections;
     const lull_mutators *mutators; // these two are fixed at the start
     lull_track *track;
-    lull_crew crew; // these two: guard: the service
+    bool forked; // since its last step; these three: guard: the service
+    lull_crew crew;
     lull_cycle cycle;
 } lull_collector;
 
@@ -18,6 +19,7 @@ typedef struct {
 void lull_collector_init(lull_collector *collector);
 lull_result lull_collector_start(lull_collector *collector, const lull_mutators *mutators,
                                  const lull_settings *settings);
+void lull_collector_after_fork(lull_collector *collector);
 // Ends the thread and its workers, once no cycle is pending.
 void lull_collector_stop(lull_collector *collector);
 

@@ -10,14 +10,21 @@ enum {
     SWEEPERS_PER_REST = 4,    // with less left to sweep, it would end before the rest did
 };
 
-void lull_crew_init(lull_crew *crew, lull_world *world, lull_assists *assists, unsigned size) {
+void lull_crew_init(lull_crew *crew, lull_world *world, lull_assists *assists, lull_service *witness, unsigned size) {
     crew->marking = assists->marking;
     crew->sweep = assists->sweep;
     crew->world = world;
     crew->assists = assists;
-    lull_placement_init(&crew->placement);
+    lull_placement_init(&crew->placement, witness);
     lull_workers_init(&crew->workers, crew->marking, crew->sweep, size - 1);
     lull_marker_init(&crew->marker, crew->marking, true);
+}
+
+void lull_crew_after_fork(lull_crew *crew) {
+    lull_placement_init(&crew->placement, crew->placement.witness);
+    lull_workers_after_fork(&crew->workers);
+    lull_marker_init(&crew->marker, crew->marking, true);
+    lull_grey_after_fork(&crew->marking->grey);
 }
 
 void lull_crew_destroy(lull_crew *crew) { lull_workers_destroy(&crew->workers); }

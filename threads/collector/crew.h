@@ -17,7 +17,9 @@ typedef struct {
 } lull_crew;
 
 // size counts the collector.
-void lull_crew_init(lull_crew *crew, lull_world *world, lull_assists *assists, unsigned size);
+void lull_crew_init(lull_crew *crew, lull_world *world, lull_assists *assists, lull_service *witness, unsigned size);
+// In a child of fork: forgets all the marking that was in hand.
+void lull_crew_after_fork(lull_crew *crew);
 void lull_crew_destroy(lull_crew *crew);
 
 // Each goes on until nobody is at work and no work is left.

@@ -7,6 +7,9 @@
 void lull_cycle_init(lull_cycle *cycle, const lull_mutators *mutators, lull_crew *crew, lull_track *track,
                      bool stop_the_world);
 
+// In a child of fork. The next run goes on with the cycle that was interrupted, if there was one.
+void lull_cycle_after_fork(lull_cycle *cycle);
+
 // On the collector thread, with no lock held. False if none was asked for.
 bool lull_cycle_run_next(lull_cycle *cycle);
 

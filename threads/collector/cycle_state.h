@@ -5,6 +5,15 @@
 #include "threads/collector/crew.h"
 #include "threads/mutator/mutators.h"
 
+// How far a cycle has got. It changes in one section with what it stands for, so a child of fork can go on from it.
+typedef enum {
+    LULL_CYCLE_NONE,
+    LULL_CYCLE_STARTED,
+    LULL_CYCLE_FLIPPED, // the stage says the rest
+    LULL_CYCLE_VERIFIED,
+    LULL_CYCLE_SWEEPING,
+} lull_cycle_progress;
+
 typedef struct {
     // The same for every cycle.
     const lull_mutators *mutators;
@@ -12,10 +21,12 @@ typedef struct {
     lull_track *track;
     bool stop_the_world;
 
+    lull_cycle_progress progress;
+    bool interrupted; // by a fork, which lost the work that its threads had in hand
     lull_cycle_info info;
     lull_cycle_outcome outcome;
     int64_t phase_start_ns;
-    size_t cleared;            // weak references and ephemerons
+    bool cleared;              // some weak references or ephemerons, whose tables are still to be pruned
     struct cds_list_head dead; // finalizer records
     lull_snapshot_log log;     // for the roots that are no thread's
 } lull_cycle;

@@ -1,9 +1,13 @@
 #include "threads/collector/flip.h"
 
+#include "core/marking/restart.h"
+
 // All that happens while every thread is stopped. Nothing here grows with the heap.
 static void flip(void *data) {
     lull_cycle *cycle = data;
     const lull_mutators *mutators = cycle->mutators;
+    LULL_SECTION();
+    cycle->progress = LULL_CYCLE_FLIPPED;
     lull_marking_flip(mutators->marking, cycle->info.epoch, cycle->info.full);
     cycle->info.full = mutators->marking->memory->full;
     lull_control_flip(mutators->control, cycle->info.epoch, cycle->info.full);
@@ -18,6 +22,16 @@ static void join_cycle(lull_member *member) {
     lull_allocator_retire(&thread->allocator);
     lull_barrier_flip(&thread->barrier);
     lull_root_set_log_thread(thread->mutators->roots, thread);
+}
+
+void lull_cycle_flip_again(lull_cycle *cycle, bool scans_all_again) {
+    const lull_mutators *mutators = cycle->mutators;
+    lull_world_handshake(mutators->world, lull_thread_retire_runs);
+    lull_section_enter();
+    lull_marking_restart(mutators->marking, scans_all_again);
+    lull_section_leave();
+    lull_root_set_log_at_flip(mutators->roots, &cycle->log);
+    lull_world_handshake(mutators->world, join_cycle);
 }
 
 void lull_cycle_flip(lull_cycle *cycle) {

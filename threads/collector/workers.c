@@ -41,7 +41,8 @@ static int64_t step(void *data) {
     return LULL_NEVER;
 }
 
-static bool start_worker(lull_workers *workers) {
+static bool start_worker(lull_workers *workers, lull_service *witness) {
+    LULL_SECTION();
     worker *fresh = malloc(sizeof *fresh);
     if (!fresh) return false;
     fresh->workers = workers;
@@ -49,12 +50,13 @@ static bool start_worker(lull_workers *workers) {
     atomic_init(&fresh->engaged, false);
     lull_marker_init(&fresh->marker, workers->marking, true);
     lull_service_init(&fresh->service, "lull-worker", step, fresh);
+    fresh->service.witness = witness;
     if (lull_service_start(&fresh->service) != LULL_OK) {
         free(fresh);
         return false;
     }
     workers->by_rank[workers->started++] = fresh;
-    CPU_ZERO(&workers->cores); // it has the collector's affinity
+    CPU_ZERO(&workers->cores); // it starts on all that are allowed
     return true;
 }
 
@@ -62,21 +64,28 @@ static void place(lull_workers *workers, const lull_placement *placement) {
     cpu_set_t cores = lull_placement_for_workers(placement);
     if (CPU_EQUAL(&cores, &workers->cores)) return;
     workers->cores = cores;
-    for (unsigned i = 0; i < workers->started; i++)
-        pthread_setaffinity_np(workers->by_rank[i]->service.thread, sizeof cores, &cores);
+    for (unsigned i = 0; i < workers->started; i++) lull_service_move(&workers->by_rank[i]->service, &cores);
 }
 
 void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs, const lull_placement *placement) {
     if (count > workers->most) count = workers->most;
     atomic_store_explicit(&workers->allowed, count, memory_order_relaxed);
     for (unsigned rank = 0; rank < count && jobs; rank++) {
-        if (rank == workers->started && !start_worker(workers)) return;
+        if (rank == workers->started && !start_worker(workers, placement->witness)) return;
         worker *invited = workers->by_rank[rank];
         if (lull_flag(&invited->engaged)) continue;
         place(workers, placement);
         lull_flag_set(&invited->engaged, true);
         lull_service_wake(&invited->service);
         jobs--;
+    }
+}
+
+void lull_workers_after_fork(lull_workers *workers) {
+    CPU_ZERO(&workers->cores);
+    for (unsigned i = 0; i < workers->started; i++) {
+        lull_flag_set(&workers->by_rank[i]->engaged, false);
+        lull_marker_init(&workers->by_rank[i]->marker, workers->marking, true);
     }
 }
 

@@ -27,6 +27,9 @@ typedef struct {
 void lull_workers_init(lull_workers *workers, lull_marking *marking, lull_sweep *sweep, unsigned most);
 void lull_workers_destroy(lull_workers *workers);
 
+// In a child of fork, where their markers hold work that is lost. New ones start when they are needed.
+void lull_workers_after_fork(lull_workers *workers);
+
 // For the collector: allows count of them to work, and wakes as many of those as there are jobs.
 void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs, const lull_placement *placement);
 

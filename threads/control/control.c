@@ -12,6 +12,11 @@
 #define LEAST_REPORT_BYTES (INT64_C(8) << 10)
 #define MOST_REPORT_BYTES (INT64_C(512) << 10)
 
+// How long a stress cycle stays open for a program that has stopped allocating, and so may be waiting for it.
+#define MOST_HELD_NS (100 * LULL_MS)
+// How often a waiter tries again to start a collector that the system has refused a thread.
+#define RETRY_NS (10 * LULL_MS)
+
 enum {
     REMSET_WEIGHT = 4,      // makes a young cycle due before the remembered set reaches its cap
     STRESS_FULL_PERIOD = 4, // leaves young cycles in a row, which is where a missed barrier shows
@@ -31,7 +36,11 @@ struct lull_control {
     _Atomic uint64_t flipped_epoch;
 
     LULL_OWN_LINE lull_mutex lock; // guards the rest
-    lull_condition cycle_finished;
+    lull_condition cycle_finished; // or held open
+    lull_condition hurried;
+    uint64_t stress_epoch, held_epoch; // the latest cycle that is to be held open, or 0; the latest that was
+    uint64_t awaited_epoch;            // the latest that a thread has waited for, which is never held open
+    bool collector_knows_deserted;
     lull_target target;
     lull_epochs epochs;
     lull_pacer pacer;
@@ -119,6 +128,26 @@ lull_control *lull_control_create(const lull_control_parts *parts, const lull_se
 
 void lull_control_destroy(lull_control *control) { free(control); }
 
+static void hurry(lull_control *control) {
+    control->stress_epoch = 0;
+    lull_condition_announce(&control->hurried);
+}
+
+void lull_control_hurry(lull_control *control) {
+    lull_lock(&control->lock);
+    hurry(control);
+    lull_unlock(&control->lock);
+}
+
+// No thread is left to wait at the limit.
+void lull_control_after_fork(lull_control *control, unsigned threads) {
+    control->threads = threads;
+    lull_counter_set(&control->ledger->promised_bytes, 0);
+    lull_assists_end_cycle(control->parts.assists);
+    hurry(control);
+    replan(control);
+}
+
 lull_settings lull_control_settings(lull_control *control) {
     lull_lock(&control->lock);
     lull_settings settings = control->settings;
@@ -189,7 +218,15 @@ void lull_control_count_thread(lull_control *control, int change) {
     lull_lock(&control->lock);
     control->threads += (unsigned)change;
     replan(control);
+    if (!control->threads && !control->collector_knows_deserted) lull_service_wake(control->parts.collector);
     lull_unlock(&control->lock);
+}
+
+bool lull_control_is_deserted(lull_control *control) {
+    lull_lock(&control->lock);
+    bool deserted = control->collector_knows_deserted = !control->threads;
+    lull_unlock(&control->lock);
+    return deserted;
 }
 
 unsigned lull_control_threads(lull_control *control) {
@@ -213,7 +250,9 @@ static uint64_t schedule(lull_control *control, lull_request request, uint64_t (
     uint64_t epoch = merge(&control->epochs, request);
     if (was_idle) plan_assists(control, request.full);
     replan(control);
+    if (epoch > control->epochs.started) hurry(control);
     if (was_idle) lull_service_wake(control->parts.collector);
+    lull_service_wake_if_dormant(control->parts.collector);
     return epoch;
 }
 
@@ -235,6 +274,7 @@ static void decide(lull_control *control, int64_t heap_bytes) {
 }
 
 int64_t lull_control_report(lull_control *control, int64_t pending_bytes) {
+    lull_service_wake_if_dormant(control->parts.collector);
     if (lull_add_saturating(reported_bytes(control), pending_bytes) >= lull_counter(&control->look_at_heap_bytes) ||
         young_pressure(control) >= lull_counter(&control->look_at_allocated_bytes)) {
         lull_lock(&control->lock);
@@ -275,26 +315,53 @@ uint64_t lull_control_request(lull_control *control, bool full) {
     uint64_t epoch = running_cycle_serves(control, full)
                          ? control->epochs.started
                          : schedule(control, (lull_request){full, LULL_BY_REQUEST}, lull_epochs_request);
+    hurry(control);
+    lull_service_wake_if_dormant(control->parts.collector);
     lull_unlock(&control->lock);
     return epoch;
 }
 
-void lull_control_request_stress(lull_control *control) {
+static void await_change(lull_control *control) {
+    lull_service *collector = control->parts.collector;
+    lull_service_wake_if_dormant(collector);
+    int64_t deadline_ns = lull_service_is_running(collector) ? LULL_NEVER : lull_now_ns() + RETRY_NS;
+    lull_condition_wait(&control->cycle_finished, &control->lock, deadline_ns);
+}
+
+void lull_control_stress(lull_control *control) {
     lull_lock(&control->lock);
-    bool full = control->epochs.scheduled % STRESS_FULL_PERIOD == 0;
-    if (!control->disabled) schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request);
+    if (!control->disabled) {
+        bool full = control->epochs.started % STRESS_FULL_PERIOD == 0;
+        uint64_t epoch = schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request);
+        if (control->awaited_epoch < epoch) control->stress_epoch = epoch;
+        while (control->held_epoch < epoch && control->epochs.finished < epoch) await_change(control);
+    }
+    lull_unlock(&control->lock);
+}
+
+void lull_control_hold_open(lull_control *control) {
+    lull_lock(&control->lock);
+    uint64_t epoch = control->epochs.started;
+    if (control->stress_epoch == epoch) control->held_epoch = epoch;
+    lull_condition_announce(&control->cycle_finished);
+    for (int64_t until_ns = lull_now_ns() + MOST_HELD_NS; control->stress_epoch == epoch && lull_now_ns() < until_ns;)
+        lull_condition_wait(&control->hurried, &control->lock, until_ns);
     lull_unlock(&control->lock);
 }
 
 void lull_control_await(lull_control *control, uint64_t epoch) {
     lull_lock(&control->lock);
-    while (control->epochs.finished < epoch) lull_condition_wait(&control->cycle_finished, &control->lock, LULL_NEVER);
+    lull_service_wake_if_dormant(control->parts.collector);
+    if (epoch > control->awaited_epoch) control->awaited_epoch = epoch;
+    if (epoch >= control->stress_epoch) hurry(control);
+    while (control->epochs.finished < epoch) await_change(control);
     lull_unlock(&control->lock);
 }
 
 uint64_t lull_control_disable(lull_control *control) {
     lull_lock(&control->lock);
     control->disabled++;
+    hurry(control);
     replan(control);
     uint64_t epoch = control->epochs.scheduled;
     lull_unlock(&control->lock);

@@ -25,6 +25,8 @@ typedef struct {
 // NULL if there is no memory for it.
 lull_control *lull_control_create(const lull_control_parts *parts, const lull_settings *settings);
 void lull_control_destroy(lull_control *control);
+// In a child of fork, which has that many of the program's threads attached.
+void lull_control_after_fork(lull_control *control, unsigned threads);
 
 // ---- Settings and statistics ----
 
@@ -49,8 +51,11 @@ void lull_control_add_external(lull_control *control, int64_t delta);
 
 // The epoch of a cycle that reads its roots after this call.
 uint64_t lull_control_request(lull_control *control, bool full);
-// For the stress setting: asks for a cycle, unless cycles are disabled.
-void lull_control_request_stress(lull_control *control);
+// For the stress setting, unless cycles are disabled: ends the running cycle, starts another, and waits until that
+// is held open or is over. The caller is native.
+void lull_control_stress(lull_control *control);
+// Lets a cycle that is held open go on.
+void lull_control_hurry(lull_control *control);
 // Until that cycle is swept. The caller is native or not attached.
 void lull_control_await(lull_control *control, uint64_t epoch);
 
@@ -73,6 +78,10 @@ void lull_control_room_refused(lull_control *control); // the program has been t
 
 // Asks for a cycle if the timer is due. Returns when to call again.
 int64_t lull_control_heed_timer(lull_control *control);
+// True while none of the program's threads is attached. After a false, the next such time wakes the collector.
+bool lull_control_is_deserted(lull_control *control);
+// If the stress setting started the running cycle, waits until something needs it to end.
+void lull_control_hold_open(lull_control *control);
 // Starts the pending cycle, and fills in its epoch, cause and kind. False if there is none.
 bool lull_control_start_cycle(lull_control *control, lull_cycle_info *out);
 // Inside the pause, before any root is read. It takes no lock.

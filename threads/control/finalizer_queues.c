@@ -135,13 +135,30 @@ lull_result lull_finalizer_queues_designate(lull_finalizer_queues *queues, const
     return result;
 }
 
-void lull_finalizer_queues_resign(lull_finalizer_queues *queues) {
-    lull_lock(&queues->lock);
+static void end_designation(lull_finalizer_queues *queues) {
     queues->designated = NULL;
-    queues->timer.in_task = false; // the thread may be exiting from a finalizer
+    queues->timer.in_task = false; // the thread may have ended in a finalizer
     queues->timer.last_task_end_ns = 0;
     lull_record_queue_move_all(&queues->main, &queues->background);
+}
+
+void lull_finalizer_queues_resign(lull_finalizer_queues *queues) {
+    lull_lock(&queues->lock);
+    end_designation(queues);
     arm_timer(queues);
+    wake_finalizer_thread(queues);
+    lull_unlock(&queues->lock);
+}
+
+void lull_finalizer_queues_after_fork(lull_finalizer_queues *queues, bool kept_designated, bool kept_service) {
+    if (!kept_designated) end_designation(queues);
+    queues->in_round = kept_service;
+    lull_task_timer_after_fork(&queues->timer);
+    arm_timer(queues);
+}
+
+void lull_finalizer_queues_resume(lull_finalizer_queues *queues) {
+    lull_lock(&queues->lock);
     wake_finalizer_thread(queues);
     lull_unlock(&queues->lock);
 }

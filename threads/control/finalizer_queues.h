@@ -31,6 +31,11 @@ void lull_finalizer_queues_configure(lull_finalizer_queues *queues, const lull_s
 void lull_finalizer_queues_close(lull_finalizer_queues *queues);
 void lull_finalizer_queues_destroy(lull_finalizer_queues *queues);
 
+// In a child of fork, which may have kept the designated thread or the finalizer thread. What was queued stays
+// queued, and the collector has it run with the second call.
+void lull_finalizer_queues_after_fork(lull_finalizer_queues *queues, bool kept_designated, bool kept_service);
+void lull_finalizer_queues_resume(lull_finalizer_queues *queues);
+
 // For the collector, after every cycle.
 void lull_finalizer_queues_hand_over(lull_finalizer_queues *queues, uint64_t epoch, struct cds_list_head *dead);
 

@@ -41,6 +41,7 @@ const lull_finalizer_record *lull_record_queue_first(lull_record_queue *queue) {
 }
 
 lull_finalizer_record *lull_record_queue_take(lull_record_queue *queue) {
+    LULL_SECTION();
     count_up(&queue->taken, 1, memory_order_relaxed);
     return record_of(__cds_wfcq_dequeue_blocking(head_of(queue), &queue->tail));
 }

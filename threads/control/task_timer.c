@@ -1,6 +1,7 @@
 #include "threads/control/task_timer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
@@ -35,6 +36,19 @@ int lull_task_timer_open(lull_task_timer *timer) {
     if (timer->fd < 0) timer->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (timer->fd < 0) lull_fail(LULL_SYSTEM, "cannot make the finalizer descriptor: %s", strerror(errno));
     return timer->fd;
+}
+
+// The number is closed first, so that there is one free even if the process is at its limit.
+void lull_task_timer_after_fork(lull_task_timer *timer) {
+    int number = timer->fd;
+    if (number < 0) return;
+    close(number);
+    timer->fd = -1;
+    timer->armed_ns = 0;
+    int fresh = lull_task_timer_open(timer);
+    if (fresh < 0 || fresh == number) return;
+    timer->fd = dup3(fresh, number, O_CLOEXEC);
+    close(fresh);
 }
 
 void lull_task_timer_arm(lull_task_timer *timer, bool has_work) {

@@ -17,6 +17,9 @@ void lull_task_timer_init(lull_task_timer *timer);
 void lull_task_timer_destroy(lull_task_timer *timer);
 void lull_task_timer_configure(lull_task_timer *timer, const lull_settings *settings);
 
+// In a child of fork: puts a timer of its own behind the same descriptor. The caller arms it.
+void lull_task_timer_after_fork(lull_task_timer *timer);
+
 // 0 if no task is coming.
 int64_t lull_task_due_ns(const lull_task_timer *timer, bool has_work);
 

@@ -22,10 +22,15 @@ static void check_in(lull_thread *self, int64_t pending_bytes) {
     if (self->barrier.logging && !lull_grey_takes_logs(&mutators->marking->grey)) lull_barrier_refresh(&self->barrier);
 }
 
+static void *run_stress_cycle(void *control) {
+    lull_control_stress(control);
+    return NULL;
+}
+
 static void count_towards_stress(lull_thread *self) {
     if (--self->allocations_until_stress) return;
     self->allocations_until_stress = self->mutators->stress;
-    lull_control_request_stress(self->mutators->control);
+    lull_call_native(self, run_stress_cycle, self->mutators->control);
 }
 
 __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type type, size_t size) {
@@ -47,9 +52,7 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
     check_in(self, large ? wanted.bytes : 0);
     if (self->overdrew) self->overdrew = lull_ledger_is_overdrawn(&memory->ledger);
     void *object = self->overdrew ? NULL : lull_take(self, &wanted);
-    if (!object) object = lull_take_at_limit(self, &wanted);
-    if (object && self->verifier) lull_verifier_born(self->verifier, &self->newest, object);
-    return object;
+    return object ? object : lull_take_at_limit(self, &wanted);
 }
 
 void *lull_alloc_slow(lull_thread *self, lull_type type, size_t size) {

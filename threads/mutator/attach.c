@@ -15,10 +15,13 @@ typedef struct lull_nesting {
     bool was_native;
 } nesting;
 
-// Only so that a thread which exits is detached.
-static pthread_key_t exit_key;
-static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
-static int exit_key_error;
+static lull_mutex exit_key_lock;
+static unsigned exit_key_users; // guard: exit_key_lock
+static pthread_key_t exit_key;  // fixed while it has users
+
+static _Thread_local bool is_ending; // the key's destructor has been called on this thread
+// An attachment that Lull has ended for this thread. The program may yet detach it, and that does nothing.
+static _Thread_local const lull_thread *ended_for_it;
 
 lull_thread *lull_current(const lull_heap *heap) {
     return lull_attached && lull_attached->mutators->heap == heap ? lull_attached : NULL;
@@ -28,14 +31,20 @@ static void count_thread(const lull_thread *self, int change) {
     if (!self->is_service) lull_control_count_thread(self->mutators->control, change);
 }
 
-static void free_thread(lull_thread *self) {
-    if (self->track) lull_track_close(self->track);
-    lull_allocator_destroy(&self->allocator);
-    lull_assistant_destroy(&self->assistant);
-    free(self);
+void lull_thread_free(lull_thread *thread) {
+    for (nesting *outer; thread->nested; thread->nested = outer) {
+        outer = thread->nested->outer;
+        free(thread->nested);
+    }
+    lull_track_close(thread->track);
+    lull_allocator_destroy(&thread->allocator);
+    lull_assistant_destroy(&thread->assistant);
+    free(thread);
 }
 
-static void detach_for_good(lull_thread *self) {
+// The heap may be destroyed as soon as it returns.
+static void leave_heap(lull_thread *self) {
+    lull_flag_set(&self->exiting, true);
     if (self->fiber) lull_fiber_abandon(self);
     if (self->designated) lull_finalizer_queues_resign(self->mutators->finalizer_queues);
     lull_handle_cache_empty(&self->handles);
@@ -49,27 +58,66 @@ static void detach_for_good(lull_thread *self) {
     lull_attached = NULL;
     pthread_setspecific(exit_key, NULL);
     lull_control_report(self->mutators->control, 0);
-    count_thread(self, -1); // the heap may be destroyed from here on
-    free_thread(self);
+    count_thread(self, -1);
 }
 
-static void detach_at_exit(void *data) {
-    lull_thread *self = data;
+// The thread's functions have all returned or been unwound, and their frames with them.
+static void forget_dead_frames(lull_thread *self) {
     lull_flag_set(&self->exiting, true);
     if (lull_member_is_native(&self->member)) lull_thread_turn_managed(self, false);
-    for (nesting *outer; self->nested; self->nested = outer) {
-        outer = self->nested->outer;
-        free(self->nested);
+    if (self->fiber) {
+        lull_fiber_abandon(self);
+        self->roots = self->own_stack.roots;
     }
-    detach_for_good(self);
+    self->head.frames = NULL;
+    self->roots.stack.top = self->roots.stack.high;
+    lull_flag_set(&self->exiting, false);
 }
 
-static void make_exit_key(void) { exit_key_error = pthread_key_create(&exit_key, detach_at_exit); }
+// The program's own destructors may still use the thread, and some of them run after this one. Setting the key
+// again puts the detach off until the next round.
+static void detach_at_exit(void *data) {
+    lull_thread *self = data;
+    forget_dead_frames(self);
+    bool puts_off = !is_ending && pthread_setspecific(exit_key, self) == 0;
+    is_ending = true;
+    if (puts_off) return;
+    leave_heap(self);
+    ended_for_it = self;
+    lull_thread_free(self);
+}
+
+lull_result lull_exit_key_retain(void) {
+    lull_lock(&exit_key_lock);
+    int error = exit_key_users ? 0 : pthread_key_create(&exit_key, detach_at_exit);
+    exit_key_users += !error;
+    lull_unlock(&exit_key_lock);
+    return error ? lull_fail(LULL_SYSTEM, "cannot arrange to detach threads at exit: %s", strerror(error)) : LULL_OK;
+}
+
+void lull_exit_key_release(void) {
+    lull_lock(&exit_key_lock);
+    if (!--exit_key_users) pthread_key_delete(exit_key);
+    lull_unlock(&exit_key_lock);
+}
+
+// A child of fork may never have meant to be attached. The struct stays, looking native, so that any later use of
+// it is reported.
+static bool leave_inherited_heap(lull_thread *self) {
+    if (!self->inherited || self->nested || self->fiber || self->finalizing || lull_member_is_native(&self->member))
+        return false;
+    leave_heap(self);
+    self->head.poll = LULL_NATIVE;
+    self->head.row_count = 0;
+    ended_for_it = self;
+    return true;
+}
 
 static lull_result attach_again(lull_thread *self, lull_thread **out) {
     nesting *level = malloc(sizeof *level);
     if (!level) return lull_fail(LULL_NO_MEMORY, "no memory for a nested attach");
     *level = (nesting){self->nested, lull_member_is_native(&self->member)};
+    atomic_signal_fence(memory_order_release); // a child of fork frees the list as it finds it
     self->nested = level;
     if (level->was_native) lull_thread_turn_managed(self, true);
     *out = self;
@@ -91,14 +139,13 @@ static lull_result prepare(lull_thread *self, const lull_thread_options *options
     self->track = lull_track_open(mutators->recorder, name);
     self->assistant = (lull_assistant){.assists = mutators->assists, .track = self->track};
     if (!self->track) return lull_fail(LULL_NO_MEMORY, "no memory to attach a thread");
-    pthread_once(&exit_key_once, make_exit_key);
-    int error = exit_key_error ? exit_key_error : pthread_setspecific(exit_key, self);
+    int error = pthread_setspecific(exit_key, self);
     return error ? lull_fail(LULL_SYSTEM, "cannot arrange to detach at exit: %s", strerror(error)) : LULL_OK;
 }
 
 lull_result lull_thread_attach(lull_mutators *mutators, const lull_thread_options *options, bool is_service,
                                lull_thread **out) {
-    if (lull_attached && lull_attached->mutators != mutators)
+    if (lull_attached && lull_attached->mutators != mutators && !leave_inherited_heap(lull_attached))
         return lull_fail(LULL_WRONG_STATE, "this thread is attached to another heap; detach it first");
     if (lull_attached) return attach_again(lull_attached, out);
     if (options->flags & ~(unsigned)LULL_PRECISE_ROOTS)
@@ -113,7 +160,7 @@ lull_result lull_thread_attach(lull_mutators *mutators, const lull_thread_option
     self->is_service = is_service;
     lull_result result = prepare(self, options, name);
     if (result != LULL_OK) {
-        free_thread(self);
+        lull_thread_free(self);
         return result;
     }
     count_thread(self, 1);
@@ -127,10 +174,12 @@ lull_result lull_thread_attach(lull_mutators *mutators, const lull_thread_option
 }
 
 void lull_detach(lull_thread *self) {
+    if (self && self == ended_for_it && self != lull_attached) return;
     lull_check_state(self, __func__, false);
     nesting *level = self->nested;
     if (!level) {
-        detach_for_good(self);
+        leave_heap(self);
+        lull_thread_free(self);
         return;
     }
     bool was_native = level->was_native;

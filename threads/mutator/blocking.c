@@ -10,30 +10,10 @@ typedef struct {
     void **result;
     int64_t until_ns;
     int error;
-    lull_thread *self;
-    lull_frame *frames; // the caller's
-    void *(*fn)(void *);
 } blocking_call;
 
-// Before the stack unwinds any further, since a collector may read a native thread's frames at any time.
-static void return_when_cancelled(void *data) {
-    const blocking_call *call = data;
-    lull_thread_turn_managed(call->self, false);
-    call->self->head.frames = call->frames;
-}
-
-static void *call_cancellably(void *data) {
-    pthread_cleanup_push(return_when_cancelled, data);
-    ((blocking_call *)data)->fn(data);
-    pthread_cleanup_pop(0);
-    return NULL;
-}
-
 static int block(lull_thread *self, void *(*fn)(void *), blocking_call call) {
-    call.self = self;
-    call.frames = self->head.frames;
-    call.fn = fn;
-    lull_call_native(self, call_cancellably, &call);
+    lull_call_native(self, fn, &call);
     return call.error;
 }
 

@@ -14,14 +14,17 @@ void lull_fiber_lists_init(lull_fiber_lists *lists) {
 void lull_fiber_lists_destroy(lull_fiber_lists *lists) {
     lull_fiber_lists_flip(lists, true);
     lull_fiber *fiber, *next;
-    cds_list_for_each_entry_safe (fiber, next, &lists->due, link) free(fiber);
+    cds_list_for_each_entry_safe (fiber, next, &lists->due, link) {
+        free(fiber->tie.release);
+        free(fiber);
+    }
 }
 
-void lull_fiber_lists_flip(lull_fiber_lists *lists, bool full) {
+void lull_fiber_lists_flip(lull_fiber_lists *lists, bool all) {
     lull_lock(&lists->lock);
-    LULL_CHECK_RULE("FIBER-SCANNED", cds_list_empty(&lists->due));
+    LULL_CHECK_RULE("FIBER-SCANNED", all || cds_list_empty(&lists->due));
     lull_list_move_all(&lists->ran, &lists->due);
-    if (full) lull_list_move_all(&lists->idle, &lists->due);
+    if (all) lull_list_move_all(&lists->idle, &lists->due);
     lull_unlock(&lists->lock);
 }
 
@@ -44,7 +47,7 @@ void lull_fiber_lists_log_due(lull_fiber_lists *lists, lull_snapshot_log *log) {
     while (!cds_list_empty(&lists->due)) {
         lull_fiber *fiber = cds_list_first_entry(&lists->due, lull_fiber, link);
         LULL_ASSERT_RULE("FIBER-SCANNED", !fiber->runner);
-        if (!fiber->tie.anchor || !log->memory->full) log_roots(fiber, log);
+        if (!fiber->tie.anchor || !log->marking->from_scratch) log_roots(fiber, log);
         cds_list_move(&fiber->link, &lists->idle);
         lull_unlock(&lists->lock);
         LULL_RACE_WINDOW("fiber scanned");

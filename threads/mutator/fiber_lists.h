@@ -17,8 +17,7 @@ typedef struct {
     struct lull_anchor *anchor;
     void *owner;
     lull_handle *ephemeron, *running_owner; // the second keeps the owner alive while the fiber runs
-    void (*release)(void *);
-    void *data;
+    struct lull_release *release;           // for its stack, or NULL
 } lull_tie;
 
 // Guard: the lists' lock while it is parked, and otherwise its thread.
@@ -43,8 +42,8 @@ typedef struct {
 void lull_fiber_lists_init(lull_fiber_lists *lists);
 void lull_fiber_lists_destroy(lull_fiber_lists *lists);
 
-// Inside the pause, in constant time.
-void lull_fiber_lists_flip(lull_fiber_lists *lists, bool full);
+// Inside the pause, in constant time: makes those that have run due, or all.
+void lull_fiber_lists_flip(lull_fiber_lists *lists, bool all);
 // For the collector, as marking begins.
 void lull_fiber_lists_log_due(lull_fiber_lists *lists, lull_snapshot_log *log);
 // With the world stopped: every parked stack that is not tied.

@@ -10,7 +10,7 @@ static void park(lull_thread *self, lull_fiber *fiber) {
     lull_lock(&self->mutators->roots->fibers.lock);
     fiber->epoch = self->allocator.memory->epoch;
     fiber->runner = NULL;
-    if (fiber->tie.anchor) lull_handle_set(self, fiber->tie.running_owner, NULL);
+    if (fiber->tie.anchor) lull_barrier_store_lasting(&self->barrier, &fiber->tie.running_owner->word, 0);
     cds_list_add(&fiber->link, &self->mutators->roots->fibers.ran);
     lull_unlock(&self->mutators->roots->fibers.lock);
 }
@@ -52,6 +52,7 @@ lull_result lull_fiber_new(lull_thread *self, const lull_fiber_options *options,
 void lull_fiber_destroy(lull_thread *self, lull_fiber *fiber) {
     lull_check_caller(self, __func__);
     if (!fiber) return;
+    LULL_SECTION();
     take(self, __func__, fiber);
     if (fiber->tie.anchor) lull_fiber_untie(self, fiber);
     free(fiber);
@@ -68,6 +69,7 @@ typedef struct {
 static void *park_and_swap(void *data) {
     const fiber_swap *call = data;
     if (call->from) park(call->self, call->from);
+    lull_section_leave();
     call->swap(call->data);
     return NULL;
 }
@@ -80,6 +82,7 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
     fiber_swap call = {self, self->fiber, swap, data};
     lull_frame frame;
     lull_frame_push(self, &frame, &call.data, 1);
+    lull_section_enter(); // until both fibers are where they belong
     if (to) take(self, __func__, to);
     self->own_stack.runner = self;
     from->roots = self->roots;
@@ -95,6 +98,7 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
 }
 
 void lull_fiber_abandon(lull_thread *self) {
+    LULL_SECTION();
     // Its locals may be gone, and so may those of the thread's own stack.
     lull_lock(&self->mutators->roots->fibers.lock); // a marker may be looking at a tied one
     *self->fiber = (lull_fiber){.roots.precise = true, .runner = self, .tie = self->fiber->tie};

@@ -1,3 +1,4 @@
+// This file is compiled with -fexceptions, so its cleanups also run when a finalizer throws or its thread ends.
 #include "threads/mutator/finalizing.h"
 
 #include "base/race_window.h"
@@ -29,13 +30,24 @@ size_t lull_finalizer_cancel(lull_thread *self, void *object) {
     return lull_finalizer_table_cancel(self->mutators->finalizer_table, &self->kept_handles, &self->barrier, offset);
 }
 
-static void run_first(lull_thread *self, lull_record_queue *queue) {
-    lull_finalizer_record *record = lull_record_queue_take(queue);
-    record->fn(self, record->kept_object ? lull_load(&record->kept_object->word) : NULL, record->data);
+typedef struct {
+    lull_thread *self;
+    lull_finalizer_record *record;
+} running_finalizer;
+
+static void end_finalizer(const running_finalizer *running) {
+    lull_thread *self = running->self;
+    self->finalizing = false;
     LULL_RACE_WINDOW("finalizer run");
-    lull_finalizer_record_free(record, &self->kept_handles, &self->barrier);
+    lull_finalizer_record_free(running->record, &self->kept_handles, &self->barrier);
     lull_counter_add(&self->mutators->finalizer_queues->run_count, 1);
-    lull_safepoint(self);
+}
+
+static void run_first(lull_thread *self, lull_record_queue *queue) {
+    __attribute__((cleanup(end_finalizer))) running_finalizer running = {self, lull_record_queue_take(queue)};
+    const lull_finalizer_record *record = running.record;
+    self->finalizing = true;
+    record->fn(self, record->kept_object ? lull_load(&record->kept_object->word) : NULL, record->data);
 }
 
 // Returns how many ran. A batch never spans two cycles' finalizers.
@@ -43,10 +55,10 @@ static size_t run_some(lull_thread *self, lull_record_queue *queue, size_t most,
     int64_t start_ns = lull_now_ns();
     uint32_t epoch = lull_record_queue_first(queue)->epoch;
     size_t count = 0;
-    self->finalizing = true;
-    for (; count < most && (!as_batch || lull_record_queue_first(queue)->epoch == epoch); count++)
+    for (; count < most && (!as_batch || lull_record_queue_first(queue)->epoch == epoch); count++) {
         run_first(self, queue);
-    self->finalizing = false;
+        lull_safepoint(self);
+    }
     lull_counter_add(&self->mutators->finalizer_queues->run_ns, lull_now_ns() - start_ns);
     return count;
 }
@@ -68,14 +80,20 @@ static size_t run_batches(lull_thread *self, lull_record_queue *queue, const lul
     return count;
 }
 
+typedef struct {
+    lull_finalizer_queues *queues;
+    const lull_finalizer_task *task;
+} running_task;
+
+static void end_task(const running_task *running) { lull_finalizer_task_end(running->queues, running->task); }
+
 static size_t run_task(lull_thread *self, lull_finalizer_task task) {
     lull_finalizer_queues *queues = self->mutators->finalizer_queues;
     lull_safepoint(self);
     if (!self->designated || self->finalizing || !lull_finalizer_task_begin(queues, &task)) return 0;
-    size_t count = task.drains ? run_some(self, &queues->main, lull_record_queue_length(&queues->main), false)
-                               : run_batches(self, &queues->main, &task);
-    lull_finalizer_task_end(queues, &task);
-    return count;
+    __attribute__((cleanup(end_task), unused)) running_task running = {queues, &task};
+    return task.drains ? run_some(self, &queues->main, lull_record_queue_length(&queues->main), false)
+                       : run_batches(self, &queues->main, &task);
 }
 
 size_t lull_finalizers_run(lull_thread *self) {

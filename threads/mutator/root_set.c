@@ -48,11 +48,11 @@ static void log_ranges(lull_root_set *roots, lull_root_logger *logger) { visit_r
 
 // A young cycle finds the handles that matter in the remembered set.
 static void log_handles(lull_root_set *roots, lull_root_logger *logger) {
-    if (logger->log->memory->full) visit_handles(roots, &logger->visitor);
+    if (logger->log->marking->from_scratch) visit_handles(roots, &logger->visitor);
 }
 
 static void flip_fibers(lull_root_set *roots, lull_root_logger *logger) {
-    lull_fiber_lists_flip(&roots->fibers, logger->log->memory->full);
+    lull_fiber_lists_flip(&roots->fibers, logger->log->marking->from_scratch);
 }
 
 static void log_fibers(lull_root_set *roots, lull_root_logger *logger) {

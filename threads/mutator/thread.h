@@ -5,7 +5,7 @@
 #include <lull.h>
 
 #include "core/marking/handles.h"
-#include "core/memory/allocator.h"
+#include "core/memory/large.h"
 #include "core/verify/verifier.h"
 #include "safepoint/member.h"
 #include "threads/control/assists.h"
@@ -18,11 +18,13 @@ struct lull_thread {
     lull_verifier *verifier;        // NULL unless verify=on
     bool is_service;                // it does not keep its heap from being destroyed
     bool designated, finalizing;
+    bool inherited;       // it was attached when its thread forked this process
     bool overdrew;        // a record of its own passed the hard limit, so its next allocation collects
     _Atomic bool exiting; // its roots are gone; relaxed: read by its duty, after the next transition
     int64_t report_at_bytes, checked_in_at_bytes, allocations_until_stress;
     void *newest; // see lull_verifier_born
     lull_allocator allocator;
+    lull_large large; // the large object that it is making
     lull_handle_cache handles, kept_handles;
     lull_stack_roots roots;
     lull_fiber *fiber;    // the one that it runs, or NULL

@@ -68,7 +68,7 @@ static void collect_fiber(lull_thread *self, void *object, void *data) {
     lull_tie tie = fiber->tie;
     free(fiber);
     free_handles(self, &tie);
-    if (tie.release) tie.release(tie.data);
+    if (tie.release) lull_deferred_hand_over(self->mutators->deferred, tie.release);
 }
 
 // kept has the owner, and gets the anchor.
@@ -91,7 +91,8 @@ lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, v
         return lull_fail(LULL_INVALID, "fiber owner %p is not an object of this heap", object);
     if (fiber->tie.anchor) return lull_fail(LULL_WRONG_STATE, "the fiber %p is already tied", (void *)fiber);
 
-    lull_tie tie = {.owner = object, .release = release, .data = data};
+    lull_tie tie = {.owner = object, .release = release ? lull_release_new(data, release) : NULL};
+    if (release && !tie.release) return lull_fail(LULL_NO_MEMORY, "no memory to tie a fiber");
     void *kept[] = {object, NULL};
     lull_frame frame;
     lull_frame_push(self, &frame, kept, 2);
@@ -99,6 +100,7 @@ lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, v
     lull_frame_pop(self, &frame);
     if (result != LULL_OK) {
         free_handles(self, &tie);
+        free(tie.release);
         return result;
     }
 
@@ -120,4 +122,5 @@ void lull_fiber_untie(lull_thread *self, lull_fiber *fiber) {
     lull_unlock(&self->mutators->roots->fibers.lock);
     lull_finalizer_cancel(self, fiber->tie.anchor);
     free_handles(self, &fiber->tie);
+    free(fiber->tie.release);
 }

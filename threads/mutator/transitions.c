@@ -1,3 +1,5 @@
+// This file is compiled with -fexceptions, so its cleanups also run when an exception, a cancellation or
+// pthread_exit unwinds through a call.
 #include "threads/mutator/transitions.h"
 
 #include <errno.h>
@@ -68,18 +70,36 @@ typedef struct {
     bool heed_suspension;
 } native_call;
 
+// Before the stack unwinds any further, since a collector may read a native thread's frames at any time.
+static void return_to_managed(const native_call *const *call) {
+    lull_thread_turn_managed((*call)->self, (*call)->heed_suspension);
+}
+
 static void *call_captured(void *data) {
-    const native_call *call = data;
+    __attribute__((cleanup(return_to_managed))) const native_call *call = data;
     lull_thread_turn_native(call->self);
-    void *result = call->fn(call->data);
-    lull_thread_turn_managed(call->self, call->heed_suspension);
-    return result;
+    return call->fn(call->data);
+}
+
+// What a call must leave as it found it, though the frames that it pushed are unwound and not popped.
+typedef struct {
+    lull_thread *self;
+    lull_frame *frames;
+    const char *top;
+} root_marks;
+
+static root_marks marks_of(lull_thread *self) { return (root_marks){self, self->head.frames, self->roots.stack.top}; }
+
+static void restore_roots(const root_marks *marks) {
+    marks->self->head.frames = marks->frames;
+    marks->self->roots.stack.top = marks->top;
 }
 
 void *lull_call_native(lull_thread *self, void *(*fn)(void *), void *data) {
     lull_check_caller(self, __func__);
     native_call call = {self, fn, data, true};
     lull_frame frame;
+    __attribute__((cleanup(restore_roots), unused)) root_marks marks = marks_of(self);
     lull_frame_push(self, &frame, &call.data, 1);
     void *result = lull_stack_capture(&self->roots.stack, call_captured, &call);
     lull_frame_pop(self, &frame);
@@ -102,12 +122,16 @@ void lull_thread_await_cycle(lull_thread *self, uint64_t epoch) {
     lull_stack_capture(&self->roots.stack, call_captured, &call);
 }
 
+static void return_to_native(const root_marks *marks) {
+    restore_roots(marks);
+    lull_thread_turn_native(marks->self);
+}
+
 void *lull_call_managed(lull_thread *self, void *(*fn)(lull_thread *, void *), void *data) {
     if (self->verifier || !lull_member_is_native(&self->member)) lull_check_state(self, __func__, true);
     lull_thread_turn_managed(self, true);
-    void *result = fn(self, data);
-    lull_thread_turn_native(self);
-    return result;
+    __attribute__((cleanup(return_to_native), unused)) root_marks marks = marks_of(self);
+    return fn(self, data);
 }
 
 void lull_native_enter(lull_thread *self) {

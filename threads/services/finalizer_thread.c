@@ -31,6 +31,7 @@ static int64_t step(void *data) {
 void lull_finalizer_thread_init(lull_finalizer_thread *thread, lull_mutators *mutators) {
     thread->mutators = mutators;
     lull_service_init(&thread->service, NAME, step, thread);
+    thread->service.may_fork = true;
 }
 
 void lull_finalizer_thread_stop(lull_finalizer_thread *thread) {

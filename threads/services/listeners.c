@@ -1,9 +1,15 @@
 #include "threads/services/listeners.h"
 
 #include "base/error.h"
+#include "base/section.h"
 
 void lull_listeners_init(lull_listeners *listeners, lull_result (*changed)(void *, bool), void *owner) {
     *listeners = (lull_listeners){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .changed = changed, .owner = owner};
+}
+
+// Its lock is held while the program's code runs, so it is no section, and a fork does not wait for it.
+void lull_listeners_after_fork(lull_listeners *listeners) {
+    listeners->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 }
 
 // The entry that holds a listener, or LULL_MAX_LISTENERS.
@@ -14,6 +20,7 @@ static size_t find(const lull_listeners *listeners, lull_listener fn, const void
 }
 
 static lull_result set(lull_listeners *listeners, size_t index, lull_listener fn, void *data) {
+    LULL_SECTION();
     listeners->entries[index].fn = fn;
     listeners->entries[index].data = data;
     bool any = false;

@@ -22,6 +22,7 @@ typedef struct {
 } lull_listeners;
 
 void lull_listeners_init(lull_listeners *listeners, lull_result (*changed)(void *owner, bool any), void *owner);
+void lull_listeners_after_fork(lull_listeners *listeners);
 lull_result lull_listeners_add(lull_listeners *listeners, lull_listener fn, void *data);
 lull_result lull_listeners_remove(lull_listeners *listeners, lull_listener fn, void *data);
 

@@ -3,7 +3,6 @@
 #ifndef LULL_THREADS_SERVICES_REPORTER_H
 #define LULL_THREADS_SERVICES_REPORTER_H
 
-#include <sys/types.h>
 #include <urcu/list.h>
 
 #include "settings/settings.h"
@@ -16,12 +15,12 @@ typedef int64_t lull_stats_source(void *data, lull_stats *out);
 typedef struct {
     lull_service service;
     lull_listeners listeners;
-    lull_recorder *recorder; // these four are fixed once it is open
+    lull_recorder *recorder; // these three are fixed once it is open
     lull_stats_source *read_stats;
     void *data;
-    pid_t process;
+    lull_trace_setup setup;
     struct cds_list_head link; // guard: the lock of the list of open reporters
-    bool began;                // guard: the service
+    _Atomic bool began;        // in this process; relaxed: only the service acts on more than a hint
 
     lull_mutex lock; // guards the rest
     lull_condition progressed;
@@ -39,8 +38,12 @@ lull_result lull_reporter_start(lull_reporter *reporter);
 // Delivers what is left, and destroys the recorder. Nothing may record beside it.
 void lull_reporter_close(lull_reporter *reporter);
 
+// In a child of fork: the second once, and the first for each heap. The parent's events are left to the parent.
+void lull_reporter_after_fork(lull_reporter *reporter);
+void lull_reporters_after_fork(void);
+
 // Until the events so far have reached every destination. The caller is native or not attached.
 void lull_reporter_flush(lull_reporter *reporter);
-bool lull_is_reporter_thread(void);
+bool lull_is_reporter_thread(void); // of any heap
 
 #endif

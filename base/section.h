@@ -1,0 +1,28 @@
+// Sections: the stretches of Lull's work that a fork must not cut. Every hold of a lock is one. They nest, and
+// none waits for a cycle, a safepoint or the program, so a fork waits for them only briefly.
+//
+// FORK-WHOLE: a child of fork has no lock held and no section half done. The fork handlers repair the rest.
+#ifndef LULL_BASE_SECTION_H
+#define LULL_BASE_SECTION_H
+
+#include <stdbool.h>
+
+void lull_section_enter(void);
+void lull_section_leave(void);
+bool lull_in_section(void);
+
+static inline void lull_section_end_scope(const bool *unused) {
+    (void)unused;
+    lull_section_leave();
+}
+
+// Makes the rest of the enclosing block a section.
+#define LULL_SECTION() \
+    __attribute__((cleanup(lull_section_end_scope), unused)) const bool lull_scope = (lull_section_enter(), true)
+
+// For a thread that forks, outside any section: waits for the other threads' sections, and holds off new ones.
+void lull_sections_hold_off(void);
+// For that thread afterwards, in the parent and in the child.
+void lull_sections_admit(bool in_child);
+
+#endif
