@@ -3,11 +3,20 @@ import java.util.Locale;
 
 /** The Java twin of yardstick.c. */
 public final class Yardstick {
-    static long random = 1;
+    static final long SEED = 1, FACTOR = 6364136223846793005L, INCREMENT = 1442695040888963407L;
+    static long random = SEED;
 
     static int nextRandom(int bound) {
-        random = random * 6364136223846793005L + 1442695040888963407L;
+        random = random * FACTOR + INCREMENT;
         return (int) ((random >>> 33) % bound);
+    }
+
+    // The generator's state after that many draws. Its steps compose by squaring.
+    static long randomAfter(long draws) {
+        long state = SEED, factor = FACTOR, increment = INCREMENT;
+        for (; draws > 0; draws >>= 1, increment *= factor + 1, factor *= factor)
+            if ((draws & 1) != 0) state = state * factor + increment;
+        return state;
     }
 
     static void report(long sum, long ns) { System.out.printf(Locale.ROOT, "checksum=%d ms=%.1f%n", sum, ns / 1e6); }
@@ -57,12 +66,32 @@ public final class Yardstick {
 
     static final class Vertex {
         Vertex a, b, c, d;
+        int id; // lies in what would be padding, so a vertex is no larger for it
+    }
+
+    // Counts the edges of a vertex that still lead where they were drawn to. These collectors move objects, so
+    // another vertex takes the place of one that is lost.
+    static int intactEdges(Vertex from, int count) {
+        long state = randomAfter(4L * from.id);
+        int intact = 0;
+        for (int e = 0; e < 4; e++) {
+            state = state * FACTOR + INCREMENT;
+            if (edge(from, e).id == (state >>> 33) % count) intact++;
+        }
+        return intact;
+    }
+
+    static Vertex edge(Vertex from, int e) {
+        return switch (e) { case 0 -> from.a; case 1 -> from.b; case 2 -> from.c; default -> from.d; };
     }
 
     static void graph() {
         final int count = 2000000, collections = 3;
         Vertex[] nodes = new Vertex[count];
-        for (int i = 0; i < count; i++) nodes[i] = new Vertex();
+        for (int i = 0; i < count; i++) {
+            nodes[i] = new Vertex();
+            nodes[i].id = i;
+        }
         for (Vertex node : nodes) {
             node.a = nodes[nextRandom(count)];
             node.b = nodes[nextRandom(count)];
@@ -76,8 +105,8 @@ public final class Yardstick {
         for (int i = 0; i < collections; i++) System.gc();
         long ns = System.nanoTime() - start, sum = 0;
         for (int i = 0; i < 1000000; i++) {
-            root = switch (nextRandom(4)) { case 0 -> root.a; case 1 -> root.b; case 2 -> root.c; default -> root.d; };
-            sum += root.a == root.b ? 1000 : root.c != null ? 1 : 0;
+            root = edge(root, nextRandom(4));
+            sum += intactEdges(root, count);
         }
         report(sum, ns);
     }

@@ -17,7 +17,7 @@ const benchmark benchmarks[] = {
     {"trees", 67073919, 48, true, {[WALL_MS] = 1, [PEAK_MIB] = 1.5}},
     {"trees2", 134147838, 96, false, {[WALL_MS] = 1, [PEAK_MIB] = 1.5}},
     {"queue", 177800000, 450, false, {[WALL_MS] = 0.7, [PEAK_MIB] = 1.1}},
-    {"graph", 1000000, 160, true, {[WALL_MS] = 0.3, [PEAK_MIB] = 1.25}},
+    {"graph", 4000000, 160, true, {[WALL_MS] = 0.3, [PEAK_MIB] = 1.25}},
     {"server", 28600000, 400, true, {[P99_US] = 1.0 / 40, [P999_US] = 1.0 / 20, [PEAK_MIB] = 1.25}},
     {"strings", 579111563, 0, false, {[WALL_MS] = 0.6}},
     {"survival", 29084592, 0, false, {[WALL_MS] = 0.6}},

@@ -2,10 +2,12 @@
 //
 // It is Lull unless USE_BOEHM or USE_NONE is defined. No allocation returns NULL. gc_refs gives zeroed reference
 // slots, gc_bytes gives bytes that are never scanned and may not be zeroed, and gc_record gives a zeroed record.
+// Straight after gc_collect, gc_kept says whether an object from gc_refs is still allocated.
 #ifndef LULL_BENCH_COLLECTOR_H
 #define LULL_BENCH_COLLECTOR_H
 
 #include <err.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +37,7 @@ static inline record *gc_record(mutator *m, size_t size) { return or_die(lull_al
 static inline void gc_store(mutator *m, void *object, void *slot, void *value) { lull_store(m, object, slot, value); }
 static inline void gc_poll(mutator *m) { lull_safepoint(m); }
 static inline void gc_collect(mutator *m) { lull_collect(m); }
+static inline bool gc_kept(const void *object) { return lull_object_start(gc_heap, object) == object; }
 
 #else
 typedef struct {
@@ -44,10 +47,13 @@ typedef struct {
 #ifdef USE_BOEHM
 #define GC_THREADS
 #include <gc.h>
+#include <gc/gc_mark.h>
 
 static inline void *gc_refs(mutator *m, size_t size) { return (void)m, or_die(GC_MALLOC(size)); }
 static inline void *gc_bytes(mutator *m, size_t size) { return (void)m, or_die(GC_MALLOC_ATOMIC(size)); }
 static inline void gc_collect(mutator *m) { (void)m, GC_gcollect(); }
+// The marks need no lock while the program has one thread and does not allocate.
+static inline bool gc_kept(const void *object) { return GC_base((void *)object) && GC_is_marked(object); }
 
 #else
 // No collector: a bump through memory that is already paged in.
@@ -58,6 +64,7 @@ static inline void *gc_refs(mutator *m, size_t size) {
 }
 static inline void *gc_bytes(mutator *m, size_t size) { return gc_refs(m, size); }
 static inline void gc_collect(mutator *m) { (void)m; }
+static inline bool gc_kept(const void *object) { return (void)object, true; }
 #endif
 
 static inline record *gc_record(mutator *m, size_t size) { return gc_refs(m, size); }

@@ -51,11 +51,11 @@ static void graph(void) {
     for (int colour = 1; colour <= COLLECTIONS; colour++) mark(nodes, stack, marks, (uint8_t)colour);
     int64_t ns = lull_now_ns() - start_ns, sum = 0;
 
-    // The yardstick's walk, which gives its checksum only if every node on the way is marked.
+    // The yardstick's walk, which gives its checksum only if every node that it sees is marked.
     vertex *root = nodes;
     for (int i = 0; i < STEPS; i++) {
         root = root->edges[next_random(&random) % EDGES];
-        sum += root->edges[0] == root->edges[1] ? 1000 : marks[root - nodes] == COLLECTIONS;
+        for (int e = 0; e < EDGES; e++) sum += marks[root->edges[e] - nodes] == COLLECTIONS;
     }
     report(sum, ns);
     gc_detach(m);

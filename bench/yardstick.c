@@ -61,9 +61,10 @@ static void graph(void) {
     for (int i = 0; i < COLLECTIONS; i++) gc_collect(m);
     int64_t ns = lull_now_ns() - start_ns, sum = 0;
 
+    // A freed node keeps its contents, so only the collector can say that it was lost. Each step asks about four.
     for (int i = 0; i < STEPS; i++) {
         root = root[next_random(&random) % EDGES];
-        sum += root[0] == root[1] ? 1000 : root[2] != NULL;
+        for (int e = 0; e < EDGES; e++) sum += gc_kept(root[e]);
     }
     report(sum, ns);
     gc_detach(m);

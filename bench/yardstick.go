@@ -81,6 +81,8 @@ func queue() {
 
 type vertex [4]*vertex
 
+var filler *vertex // a global, so that what it is given is allocated in the heap
+
 func graph() {
 	const count, collections = 2000000, 3
 	nodes, random := make([]*vertex, count), uint64(1)
@@ -102,12 +104,17 @@ func graph() {
 		runtime.GC()
 	}
 	ns, sum := nowNs()-start, int64(0)
+	// New vertices fill the free cells first, which zeroes any vertex that was lost. A fiftieth of the graph was
+	// never reachable, so this is three times as many as there should be free cells.
+	for i := 0; i < count/16; i++ {
+		filler = new(vertex)
+	}
 	for i := 0; i < 1000000; i++ {
 		root = root[nextRandom(&random)%4]
-		if root[0] == root[1] {
-			sum += 1000
-		} else if root[2] != nil {
-			sum++
+		for _, next := range root {
+			if next[0] != nil {
+				sum++
+			}
 		}
 	}
 	report(sum, ns)
