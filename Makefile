@@ -17,7 +17,7 @@ VARIANT ?=
 BUILD := build$(VARIANT:%=/%)
 LIBRARY := $(BUILD)/liblull.a
 VERSION := $(shell sed -n 's/^.define LULL_VERSION_[A-Z]* //p' include/lull/base.h | paste -sd.)
-SONAME := liblull.so.0
+SONAME := liblull.so.1
 DESCRIPTION := A concurrent, generational garbage collector
 
 CFLAGS ?= -O2 -g

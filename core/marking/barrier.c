@@ -14,7 +14,9 @@ void lull_barrier_init(lull_barrier *barrier, lull_marking *marking, lull_thread
     barrier->memory = memory;
     lull_snapshot_init(&barrier->snapshot, marking);
     barrier->head = head;
-    head->side_bias = (uintptr_t)memory->arena.side - (uintptr_t)memory->arena.base / LULL_GRANULE_BYTES;
+    head->first_granule = (uintptr_t)memory->arena.base / LULL_GRANULE_BYTES;
+    head->granule_count = marking->verifier ? 0 : memory->arena.bytes / LULL_GRANULE_BYTES; // it sees every store
+    head->sides = memory->arena.side;
 }
 
 void lull_barrier_refresh(lull_barrier *barrier) {
@@ -22,7 +24,7 @@ void lull_barrier_refresh(lull_barrier *barrier) {
     lull_thread_head *head = barrier->head;
     bool verified = barrier->marking->verifier;
     barrier->logging = lull_grey_takes_logs(&barrier->marking->grey);
-    head->newborn_tag = verified ? 0 : memory->colours.newborn; // the verifier sees every store
+    head->newborn_tag = memory->colours.newborn;
     head->filter = barrier->logging || verified ? pass_all : lull_newborn_filter(memory);
 }
 
@@ -53,4 +55,10 @@ void lull_barrier_remember(lull_barrier *barrier, uintptr_t entry) {
     if (*recent == entry) return;
     *recent = barrier->remembered[barrier->remembered_count++] = entry;
     if (barrier->remembered_count == LULL_CHUNK_ENTRIES) flush_remembered(barrier);
+}
+
+void lull_barrier_record_root(lull_barrier *barrier, uintptr_t old, uintptr_t value) {
+    lull_barrier_overwrote(barrier, old);
+    if (lull_may_be_an_end(old)) lull_barrier_overwrote(barrier, old - 1); // STACK-ENDS: it may be a parked fiber's
+    lull_barrier_stored(barrier, NULL, value);
 }

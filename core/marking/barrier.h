@@ -1,7 +1,10 @@
 // The write barrier's slow path, and the view of the heap that steers a thread's inline one.
 //
-// Unless the holder is newborn, a store logs the old word while marking, and is remembered if the new
-// word refers to a newborn object. No safepoint falls between these steps and the store.
+// A store logs the old word while marking, and is remembered if the new word refers to a newborn object. No safepoint
+// falls between these steps and the store.
+//
+// BARRIER-OWN: only a store to a slot that lies inside a newborn holder skips them. A slot elsewhere, which the
+// holder's callback reports, may be an old object's too.
 //
 // Threads: used by its own thread, or for it while it is at rest.
 #ifndef LULL_CORE_MARKING_BARRIER_H
@@ -36,6 +39,9 @@ void lull_barrier_hand_over(lull_barrier *barrier);
 
 void lull_barrier_remember(lull_barrier *barrier, uintptr_t entry);
 
+// Both halves of lull_barrier_record, for a slot that no object holds.
+void lull_barrier_record_root(lull_barrier *barrier, uintptr_t old, uintptr_t value);
+
 static inline void lull_barrier_overwrote(lull_barrier *barrier, uintptr_t old) {
     if (!barrier->logging) return;
     if (lull_grey_takes_logs(&barrier->marking->grey))
@@ -53,14 +59,21 @@ static inline void lull_barrier_stored(lull_barrier *barrier, const void *slot, 
         lull_barrier_remember(barrier, slot ? (uintptr_t)slot : lull_remembered_object(object));
 }
 
-// Both halves, for a slot of holder that goes from old to value. A NULL holder is some thread's roots.
+// Both halves, for a slot of holder that goes from old to value. A holder outside the heap stands for roots.
 static inline void lull_barrier_record(lull_barrier *barrier, const void *holder, const void *slot, uintptr_t old,
                                        uintptr_t value) {
     const lull_memory *memory = barrier->memory;
-    size_t object = lull_offset_of(memory, holder);
-    if (holder && lull_is_newborn(memory, object)) return;
+    size_t object = lull_address_offset(&memory->arena, holder);
+    if (LULL_RARELY(object >= memory->arena.bytes)) {
+        lull_barrier_record_root(barrier, old, value);
+        return;
+    }
+    const lull_block *block = lull_block_at(&memory->arena, object);
+    if (lull_is_newborn(memory, object) &&
+        lull_address_offset(&memory->arena, slot) - object < lull_block_object_bytes(block))
+        return;
     lull_barrier_overwrote(barrier, old);
-    lull_barrier_stored(barrier, holder && !lull_block_at(&memory->arena, object)->has_callback ? slot : NULL, value);
+    lull_barrier_stored(barrier, block->has_callback ? NULL : slot, value);
 }
 
 // A store to a slot that lasts as long as the heap, such as a handle's.

@@ -56,7 +56,17 @@ void lull_root_ranges_visit(lull_root_ranges *roots, lull_tracer *tracer) {
     lull_unlock(&roots->lock);
 }
 
-static void visit_words(void *tracer, const uintptr_t *words, size_t count) { lull_trace_slots(tracer, words, count); }
+// STACK-ENDS. The loop has no branch, since alignment cannot be predicted.
+static void visit_words(void *tracer, uintptr_t *words, size_t count) {
+    lull_trace_slots(tracer, words, count);
+    size_t ends = 0;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t word = words[i];
+        words[ends] = word - 1;
+        ends += lull_may_be_an_end(word);
+    }
+    lull_trace_slots(tracer, words, ends);
+}
 
 static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin origin, lull_root_kind kind) {
     origin.kind = kind;

@@ -1,5 +1,9 @@
 // How roots are shown to whoever reads them, and those that are written without a barrier: the global ranges, and
 // each stack's own.
+//
+// STACK-ENDS: a compiler may step a loop's only pointer past its array before the last call. So a word of a machine
+// stack also stands for the byte before it, and every reader of roots is shown both. Nothing tells that word from a
+// pointer to the next cell, so such a pointer keeps both objects. Slots and other roots are not read so.
 #ifndef LULL_CORE_MARKING_ROOTS_H
 #define LULL_CORE_MARKING_ROOTS_H
 
@@ -36,6 +40,9 @@ void lull_root_ranges_destroy(lull_root_ranges *roots);
 lull_result lull_root_ranges_add(lull_root_ranges *roots, const void *slots, size_t count);
 lull_result lull_root_ranges_remove(lull_root_ranges *roots, const void *slots);
 void lull_root_ranges_visit(lull_root_ranges *roots, lull_tracer *tracer);
+
+// Whether the byte before a word may lie in another cell than the word itself.
+static inline bool lull_may_be_an_end(uintptr_t word) { return (word != 0) & (word % LULL_GRANULE_BYTES == 0); }
 
 // The count of a frame that was popped from under others.
 #define LULL_FRAME_POPPED SIZE_MAX

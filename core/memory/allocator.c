@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arithmetic.h"
 #include "base/race_window.h"
 #include "base/sanitizer.h"
 
@@ -128,8 +129,9 @@ static bool acquire_block(lull_allocator *allocator, lull_source *source, lull_t
     source->block = index;
     source->next_byte = 0;
     source->cell_bytes = cell_bytes;
-    source->used_bytes = memory->arena.blocks[index].charged_bytes / cell_bytes * cell_bytes;
-    source->side = lull_newborn_side(memory, type);
+    size_t used_bytes = lull_least(memory->arena.blocks[index].charged_bytes, lull_block_room(cell_bytes));
+    source->used_bytes = (uint32_t)used_bytes / cell_bytes * cell_bytes;
+    source->side = lull_newborn_side(memory, type) | (type->layout.trace ? LULL_SIDE_CALLBACK : 0);
     if (!source->active) {
         source->active = true;
         source->next_active = allocator->active;
@@ -186,7 +188,7 @@ static bool charge_block(lull_allocator *allocator, const lull_source *source, s
 
 // A run from the part of the block that was never used. Near the limit it is a single cell.
 static bool take_unused(lull_allocator *allocator, lull_source *source) {
-    uint32_t cell_bytes = source->cell_bytes, start = source->next_byte, left = LULL_BLOCK_BYTES - start;
+    uint32_t cell_bytes = source->cell_bytes, start = source->next_byte, left = lull_block_room(cell_bytes) - start;
     if (left < cell_bytes) return false;
     uint32_t bytes = left < source->run_bytes ? left : source->run_bytes;
     bytes = bytes < cell_bytes ? cell_bytes : bytes - bytes % cell_bytes;
@@ -237,7 +239,7 @@ static void retire_source(lull_allocator *allocator, lull_source *source) {
         lull_asan_forbid(source->run->cursor, unused);
         lull_allocator_count(allocator, -(int64_t)unused);
     }
-    if (source->next_byte - unused + cell_bytes <= LULL_BLOCK_BYTES) {
+    if (source->next_byte - unused + cell_bytes <= lull_block_room(cell_bytes)) {
         lull_bins_put(&memory->bins, &source->block, 1);
         source->block = LULL_NO_BLOCK;
     } else {

@@ -18,6 +18,7 @@
 enum {
     LULL_HUGE_PAGE_BYTES = 2 << 20,
     LULL_BLOCK_GRANULES = LULL_BLOCK_BYTES / LULL_GRANULE_BYTES,
+    LULL_GUARDED_CELL_BYTES = 1024, // up to here, a cell left out of a block is at most a sixty-fourth of it
 };
 
 typedef enum {
@@ -84,9 +85,15 @@ static inline size_t lull_block_object_bytes(const lull_block *block) {
     return atomic_load_explicit(&block->object_bytes, memory_order_relaxed);
 }
 
+// How much of a block its cells may cover. By STACK-ENDS, a pointer to the next block's first object would keep a cell
+// that ended with this block. First objects are often a program's longest-lived, and that cell may head a dead chain.
+static inline uint32_t lull_block_room(size_t cell_bytes) {
+    return cell_bytes <= LULL_GUARDED_CELL_BYTES ? LULL_BLOCK_BYTES - 1 : LULL_BLOCK_BYTES;
+}
+
 // How many objects can start in the block.
 static inline size_t lull_block_cells(const lull_block *block) {
-    size_t cells = LULL_BLOCK_BYTES / lull_block_object_bytes(block);
+    size_t bytes = lull_block_object_bytes(block), cells = lull_block_room(bytes) / bytes;
     return cells ? cells : 1;
 }
 
@@ -112,6 +119,11 @@ static inline size_t lull_word_offset(const lull_arena *arena, uintptr_t word) {
     if (offset >= arena->bytes && (word & arena->tag_mask) == arena->tag)
         offset = (word & arena->address_mask) - (uintptr_t)arena->base;
     return offset;
+}
+
+// Where an address lies that the program reads or writes through. At least arena->bytes if it is outside.
+static inline size_t lull_address_offset(const lull_arena *arena, const void *address) {
+    return lull_plain_address(address) - (uintptr_t)arena->base;
 }
 
 // Whether no object starts in a range of whole blocks.

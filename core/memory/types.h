@@ -18,6 +18,9 @@ enum {
     LULL_MAX_TYPES = 1 << 17,
 };
 
+// In the side byte of a young object whose type has a trace callback: see BARRIER-OWN. Marking drops it.
+enum { LULL_SIDE_CALLBACK = 0x40 };
+
 struct lull_type_info {
     lull_layout layout;
     uint32_t id;

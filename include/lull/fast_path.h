@@ -11,6 +11,12 @@ enum {
     LULL_INLINE_MAX_BYTES = 256, /* larger objects take the call */
 };
 
+#ifdef __aarch64__
+#define LULL_ADDRESS_MASK (UINTPTR_MAX >> 8)
+#else
+#define LULL_ADDRESS_MASK UINTPTR_MAX
+#endif
+
 /* Zeroed cells of one type and size class, handed out from cursor up to limit. */
 typedef struct {
     char *cursor, *limit;
@@ -18,12 +24,14 @@ typedef struct {
 
 /* The start of every lull_thread. Only poll is written while the thread runs by any other. */
 typedef struct {
-    uint32_t poll;         /* not 0: take the slow path */
-    uint32_t row_count;    /* types whose id is below this have a row */
-    lull_run **rows;       /* by type id, then size class */
-    const uint8_t *filter; /* by lull_filter_index of a word; 0: storing it needs no barrier */
-    uintptr_t side_bias;   /* an object's side byte is at side_bias + address / LULL_GRANULE_BYTES */
-    uint8_t newborn_tag;   /* in the side byte of objects that need no barrier */
+    uint32_t poll;           /* not 0: take the slow path */
+    uint32_t row_count;      /* types whose id is below this have a row */
+    lull_run **rows;         /* by type id, then size class */
+    const uint8_t *filter;   /* by lull_filter_index of a word; 0: storing it needs no barrier */
+    uintptr_t first_granule; /* the heap's */
+    size_t granule_count;    /* 0 when every holder needs the barrier */
+    const uint8_t *sides;    /* by granule, counted from first_granule */
+    uint8_t newborn_tag;     /* the side byte of a newborn object; one with a trace callback has another bit too */
     struct lull_frame *frames;
 } lull_thread_head;
 
@@ -36,13 +44,20 @@ static inline uint32_t lull_poll_word(lull_thread *self) {
 
 static inline uint32_t lull_filter_index(uintptr_t word) { return (uint32_t)word / LULL_BLOCK_BYTES; }
 
-static inline bool lull_needs_barrier(lull_thread *self, const void *holder, uintptr_t value) {
+/* An address without the bits that the processor ignores. */
+static inline uintptr_t lull_plain_address(const void *address) { return (uintptr_t)address & LULL_ADDRESS_MASK; }
+
+static inline bool lull_needs_barrier(lull_thread *self, const void *holder,
+                                                                     const void *slot, uintptr_t value) {
     /* Relaxed: both bytes were written before their objects could reach this thread. */
     const lull_thread_head *head = LULL_HEAD(self);
     if (!__atomic_load_n(&head->filter[lull_filter_index(value)], __ATOMIC_RELAXED)) return false;
-    if (!holder || !head->newborn_tag) return true; /* no tag: verify=on, where holder may be any address */
-    const uint8_t *side = (const uint8_t *)(head->side_bias + (uintptr_t)holder / LULL_GRANULE_BYTES);
-    return !(__atomic_load_n(side, __ATOMIC_RELAXED) & head->newborn_tag);
+    size_t granule = lull_plain_address(holder) / LULL_GRANULE_BYTES - head->first_granule;
+    if (LULL_RARELY(granule >= head->granule_count)) return true;
+    uint8_t side = __atomic_load_n(&head->sides[granule], __ATOMIC_RELAXED);
+    /* A slot at a constant offset is the holder's own. Any other that a callback reports may be an old object's too. */
+    if (__builtin_constant_p((uintptr_t)slot - (uintptr_t)holder)) return !(side & head->newborn_tag);
+    return side != head->newborn_tag;
 }
 
 #endif

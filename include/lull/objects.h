@@ -7,7 +7,20 @@
 LULL_BEGIN_API
 
 enum { LULL_ALL_REFS = 1 }; /* every word from index first_ref to the end is a reference slot */
-#define LULL_REF(type, field) (UINT64_C(1) << offsetof(type, field) / sizeof(void *))
+/* A field's bit in ref_words. A field that has none does not compile or, at an index that is no constant, traps. */
+#define LULL_REF(type, field) LULL_REF_AT(offsetof(type, field))
+#define LULL_REF_AT(offset)                                                                \
+    (LULL_ZERO_IF_REF_FITS((__builtin_constant_p(offset) ? LULL_REF_FITS(offset) : 1)) +   \
+     (LULL_REF_FITS(offset) ? UINT64_C(1) << (offset) / sizeof(void *) % 64 : (uint64_t)lull_ref_trap()))
+#define LULL_REF_FITS(offset) ((offset) % sizeof(void *) == 0 && (offset) / sizeof(void *) < 64)
+#define LULL_REF_RULE "LULL_REF takes an aligned field in the first 64 words: use LULL_ALL_REFS or a trace callback"
+#ifdef __cplusplus
+extern "C++" template <bool fits> struct lull_ref_check { static_assert(fits, LULL_REF_RULE); };
+#define LULL_ZERO_IF_REF_FITS(fits) (0 * sizeof(lull_ref_check<fits>))
+#else
+#define LULL_ZERO_IF_REF_FITS(fits) (0 * sizeof(struct { _Static_assert(fits, LULL_REF_RULE); char unused; }))
+#endif
+static inline int lull_ref_trap(void) { __builtin_trap(); }
 
 /* With no slots and no trace, objects are plain bytes and are never scanned. */
 typedef struct {
@@ -49,15 +62,16 @@ LULL_INLINE void *lull_alloc(lull_thread *self, lull_type type, size_t size) {
     return object;
 }
 
-/* Every other write to a slot goes through these. holder is the address that lull_alloc returned, or
- * NULL for a slot among some thread's roots. Stores release, loads acquire, exchanges do both; plain loads are
- * fine wherever the program has no race of its own.
+/* Every other write to a slot goes through these. holder is the address that lull_alloc returned; on arm64 its
+ * top byte is ignored. For a slot among the roots it is NULL, or any address outside the heap. Stores release, loads
+ * acquire, exchanges do both; plain loads are fine wherever the program has no race of its own.
  *
- * A slot may lie in outside memory that the holder's trace visits. A reference leaves what trace
- * reports only by being overwritten here: store NULL before shrinking or retagging. To grow, copy the
- * slots to fresh memory, publish it with a release store and lull_defer_free the old. */
+ * A slot may lie in outside memory, or in another object, that the holder's trace visits. If several objects' traces
+ * visit it, any of them may be the holder. A reference leaves what trace reports only by being overwritten here: store
+ * NULL before shrinking or retagging. To grow, copy the slots to fresh memory, publish it with a release store and
+ * lull_defer_free the old. */
 LULL_INLINE void lull_store_word(lull_thread *self, void *holder, void *slot, uintptr_t value) {
-    if (LULL_RARELY(lull_needs_barrier(self, holder, value)))
+    if (LULL_RARELY(lull_needs_barrier(self, holder, slot, value)))
         lull_store_slow(self, holder, slot, value);
     else /* Release: pairs with lull_load. */
         __atomic_store_n((lull_slot *)slot, value, __ATOMIC_RELEASE);

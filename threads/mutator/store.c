@@ -20,7 +20,7 @@ static inline void store(lull_thread *self, const char *call, void *holder, void
         store_verified(self, call, holder, slot, NULL, value);
         return;
     }
-    if (lull_needs_barrier(self, holder, value)) record(self, holder, slot, lull_slot_read(slot), value);
+    if (lull_needs_barrier(self, holder, slot, value)) record(self, holder, slot, lull_slot_read(slot), value);
     __atomic_store_n((lull_slot *)slot, value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
 }
 

@@ -44,9 +44,10 @@ static uintptr_t *allocate(char *self, uint32_t type, size_t size) {
 static void store(char *self, uintptr_t *holder, uintptr_t *slot, uintptr_t value) {
     size_t index = value >> constant("filter_shift") & (size_t)constant("filter_mask");
     uint8_t tag = AT(uint8_t, self, "thread.newborn_tag");
-    uintptr_t side = AT(uintptr_t, self, "thread.side_bias") + ((uintptr_t)holder >> constant("granule_shift"));
+    size_t granule = ((uintptr_t)holder >> constant("granule_shift")) - AT(uintptr_t, self, "thread.first_granule");
     if (__atomic_load_n(&AT(uint8_t *, self, "thread.filter")[index], __ATOMIC_RELAXED) &&
-        !(__atomic_load_n((uint8_t *)side, __ATOMIC_RELAXED) & tag)) {
+        (granule >= AT(size_t, self, "thread.granule_count") ||
+         __atomic_load_n(&AT(uint8_t *, self, "thread.sides")[granule], __ATOMIC_RELAXED) != tag)) {
         lull_store_word(self, holder, slot, value);
         barriers++;
     } else {
@@ -57,6 +58,7 @@ static void store(char *self, uintptr_t *holder, uintptr_t *slot, uintptr_t valu
 
 // Only the barrier tells a young cycle of the cells, and one that is lost is reused with another number.
 static void fill_and_check(char *self, uint32_t type) {
+    static uintptr_t outside;
     uintptr_t *table = allocate(self, type, (size_t)ROUNDS * CELLS * sizeof *table);
     REQUIRE(table);
     for (uintptr_t i = 0; i < (uintptr_t)ROUNDS * CELLS; i++) {
@@ -64,7 +66,10 @@ static void fill_and_check(char *self, uint32_t type) {
         uintptr_t *cell = allocate(self, type, CELL_BYTES);
         REQUIRE(cell && !cell[0]);
         store(self, cell, &cell[0], i);
+        store(self, cell, &cell[1], (uintptr_t)cell);
         store(self, table, &table[i], (uintptr_t)cell);
+        store(self, &outside, &outside, (uintptr_t)cell);
+        store(self, NULL, &outside, (uintptr_t)cell);
         if (poll_word(self)) lull_safepoint(self);
     }
     for (uintptr_t i = 0; i < (uintptr_t)ROUNDS * CELLS; i++) REQUIRE(*(uintptr_t *)table[i] == i);
