@@ -41,6 +41,9 @@ LANGUAGE := -std=gnu11 -pthread -Iinclude -I. -D_GNU_SOURCE
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
   -Wwrite-strings -Wundef -Wvla -Wformat=2 -Wpointer-arith -Wimplicit-fallthrough
 ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) $(SANITIZE) $(VARIANT_CFLAGS)
+# Loop strength reduction may leave a loop with no pointer into its array. packaging/lull.specs has gcc's form of these.
+CLANG_KEEPS_POINTERS := -mllvm -disable-lsr -Wno-unused-command-line-argument
+KEEPS_POINTERS := -specs=packaging/lull.specs $(CLANG_KEEPS_POINTERS)
 LIBRARY_LIBS := -lurcu-cds -lurcu-common -lm
 ALL_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE) $(VARIANT_LDFLAGS) $(LDFLAGS)
 
@@ -83,13 +86,15 @@ $(BUILD)/flags: FORCE
 $(BUILD)/sources: FORCE
 	@$(call update,$(SOURCES))
 
-$(OBJECTS): PIC := -fPIC -fno-semantic-interposition
+# Programs get the flags that users get.
+ROLE_FLAGS := $(KEEPS_POINTERS)
+$(OBJECTS): ROLE_FLAGS := -fPIC -fno-semantic-interposition
 # These call the program, and tidy up when it unwinds through them.
 FLAGS.threads/mutator/transitions.c := -fexceptions
 FLAGS.threads/mutator/finalizing.c := -fexceptions
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(TOOLCHAIN)
 	@echo "CC $@"
-	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(PIC) $(OWN_FLAGS) -MMD -MP -c $< -o $@
+	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(ROLE_FLAGS) $(OWN_FLAGS) -MMD -MP -c $< -o $@
 
 $(LIBRARY): $(OBJECTS) $(BUILD)/sources
 	@echo "AR $@"
@@ -106,7 +111,7 @@ space := $(subst ,, )
 $(BUILD)/lull-uninstalled.pc: FORCE
 	@$(call update,$(call quote,prefix=$(subst $(space),\ ,$(CURDIR))) 'libdir=$${prefix}/$(BUILD)' '' \
 	  'Name: lull' 'Description: $(DESCRIPTION)' 'Version: $(VERSION)' \
-	  'Cflags: -I$${prefix}/include -pthread $(SANITIZE)' \
+	  'Cflags: -I$${prefix}/include -pthread -specs=$${prefix}/packaging/lull.specs $(CLANG_KEEPS_POINTERS) $(SANITIZE)' \
 	  'Libs: -L$${libdir} -Wl$(comma)-rpath$(comma)$${libdir} -llull -pthread $(SANITIZE) $(VARIANT_LDFLAGS)' \
 	  'Libs.private: $(LIBRARY_LIBS)')
 comma := ,

@@ -1,4 +1,4 @@
-// What Lull tells AddressSanitizer, and asks it. In other builds these do nothing.
+// What Lull tells AddressSanitizer, and asks it.
 #ifndef LULL_BASE_SANITIZER_H
 #define LULL_BASE_SANITIZER_H
 
@@ -13,19 +13,22 @@
 #endif
 #endif
 
+// In other builds these do nothing.
 #ifdef LULL_ASAN
 #include <sanitizer/asan_interface.h>
 #define lull_asan_forbid(start, bytes) __asan_poison_memory_region(start, bytes)
 #define lull_asan_allow(start, bytes) __asan_unpoison_memory_region(start, bytes)
-#define lull_asan_fake_stack() __asan_get_current_fake_stack()
-#define lull_asan_fake_frame(fake_stack, address, start, end) \
-    __asan_addr_is_in_fake_stack(fake_stack, address, start, end)
 #else
 #define LULL_ASAN 0
 #define lull_asan_forbid(start, bytes) ((void)(start), (void)(bytes))
 #define lull_asan_allow(start, bytes) ((void)(start), (void)(bytes))
-#define lull_asan_fake_stack() NULL
-#define lull_asan_fake_frame(fake_stack, address, start, end) ((void)(address), false)
 #endif
+
+// The program may have the sanitizer though the library does not, so these two are looked up as it loads.
+__attribute__((weak, visibility("default"))) void *lull_asan_current_stack(void) __asm__("__asan_get_current_fake_stack");
+__attribute__((weak, visibility("default"))) void *lull_asan_fake_frame(void *fake_stack, void *address, void **start, void **end) __asm__("__asan_addr_is_in_fake_stack");
+
+// Where the sanitizer keeps the calling thread's locals, or NULL.
+static inline void *lull_asan_fake_stack(void) { return lull_asan_current_stack ? lull_asan_current_stack() : NULL; }
 
 #endif

@@ -6,7 +6,7 @@ LIBDIR ?= lib
 
 INSTALLER = DESTDIR=$(call quote,$(DESTDIR)) PREFIX=$(call quote,$(PREFIX)) LIBDIR=$(call quote,$(LIBDIR)) \
   BUILD=$(BUILD) VERSION=$(VERSION) SONAME=$(SONAME) DESCRIPTION='$(DESCRIPTION)' LIBRARY_LIBS='$(LIBRARY_LIBS)' \
-  SANITIZE='$(SANITIZE)' packaging/install
+  CLANG_KEEPS_POINTERS='$(CLANG_KEEPS_POINTERS)' SANITIZE='$(SANITIZE)' packaging/install
 DISTRIBUTED := .ci .clang-format .clang-tidy .gitignore CHANGELOG.md LICENSE Makefile README.md docs $(CODE_FOLDERS)
 
 installable: ## build all that `make install` copies, so that `sudo make install` compiles nothing

@@ -42,11 +42,11 @@ copy_words(uintptr_t *to, const volatile uintptr_t *from, size_t count) {
 }
 
 typedef struct {
-    void (*visit)(void *data, const uintptr_t *words, size_t count);
+    lull_words_visitor *visit;
     void *data, *fake_frames;
 } stack_reader;
 
-static void read_range(const void *start, const void *end, void (*visit)(void *, const uintptr_t *, size_t),
+static void read_range(const void *start, const void *end, lull_words_visitor *visit,
                        void *data) {
     uintptr_t words[BATCH_WORDS];
     for (const uintptr_t *next = start; next < (const uintptr_t *)end; next += BATCH_WORDS) {
@@ -57,17 +57,17 @@ static void read_range(const void *start, const void *end, void (*visit)(void *,
     explicit_bzero(words, sizeof words); // or a later scan of this stack would find the copies
 }
 
-static void visit_with_fake_frames(void *data, const uintptr_t *words, size_t count) {
+static void visit_with_fake_frames(void *data, uintptr_t *words, size_t count) {
     const stack_reader *reader = data;
-    reader->visit(reader->data, words, count);
     for (size_t i = 0; reader->fake_frames && i < count; i++) {
         void *start = NULL, *end = NULL;
         if (lull_asan_fake_frame(reader->fake_frames, (void *)words[i], &start, &end))
             read_range(start, end, reader->visit, reader->data);
     }
+    reader->visit(reader->data, words, count);
 }
 
-void lull_stack_scan(const lull_stack *stack, void (*visit)(void *, const uintptr_t *, size_t), void *data) {
+void lull_stack_scan(const lull_stack *stack, lull_words_visitor *visit, void *data) {
     if (stack->top < stack->low || stack->top > stack->high)
         lull_fatal("a thread reached a safepoint at %p, outside its stack (%p to %p); register other stacks as fibers",
                    (const void *)stack->top, (const void *)stack->low, (const void *)stack->high);

@@ -17,8 +17,8 @@ lull_result lull_stack_find(lull_stack *out);
 // Calls fn with every callee-saved register on the stack and stack->top below them.
 void *lull_stack_capture(lull_stack *stack, void *(*fn)(void *), void *data);
 
-// Passes copies of the words in use to visit, a batch at a time.
-void lull_stack_scan(const lull_stack *stack, void (*visit)(void *data, const uintptr_t *words, size_t count),
-                     void *data);
+// Passes copies of the words in use to visit, a batch at a time. It may overwrite them.
+typedef void lull_words_visitor(void *data, uintptr_t *words, size_t count);
+void lull_stack_scan(const lull_stack *stack, lull_words_visitor *visit, void *data);
 
 #endif

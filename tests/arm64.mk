@@ -50,7 +50,7 @@ PAGE_TESTS.threads := @(limit|memory)/!(*__concurrent_full|*__stopping_*)
 # A run's name ends in PAGE_BYTES or PAGE_BYTES.SUITE. The list of suites is known only once all fragments are read.
 .PHONY: arm64-runs
 arm64-runs: suites $(BUILD)/lull-stress
-	@$(MAKE) $(ALL_SUITES:%=arm64-suite-4096.%) $(PAGE_SIZES:%=arm64-stress-%) \
+	@$(MAKE) loops-check $(ALL_SUITES:%=arm64-suite-4096.%) $(PAGE_SIZES:%=arm64-stress-%) \
 	  $(foreach name,api base core safepoint threads,arm64-suite-16384.$(name) arm64-suite-65536.$(name))
 
 arm64-suite-%: PAGE_BYTES = $(basename $*)

@@ -25,7 +25,7 @@ void lull_verifier_check_not_freed(const lull_verifier *verifier, const char *ca
 
 static size_t check_holder(const lull_verifier *verifier, const char *call, const void *holder) {
     const lull_memory *memory = verifier->memory;
-    size_t offset = lull_offset_of(memory, holder), object = lull_verifier_object_at(verifier, offset);
+    size_t offset = lull_address_offset(&memory->arena, holder), object = lull_verifier_object_at(verifier, offset);
     if (object == LULL_NO_OBJECT) {
         lull_verifier_check_not_freed(verifier, call, "holder", holder);
         lull_fatal("%s: the holder %p is not an object of this heap; pass what lull_alloc returned, with no tag, or "
@@ -80,6 +80,10 @@ static uintptr_t store_shadowed(lull_verifier *verifier, size_t holder, void *sl
 uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const void *holder, void *slot,
                               const uintptr_t *expected, uintptr_t value) {
     const lull_memory *memory = verifier->memory;
+    if (lull_address_offset(&memory->arena, holder) >= memory->arena.bytes && (uintptr_t)holder != POISON_WORD &&
+        lull_address_offset(&memory->arena, slot) >= memory->arena.bytes)
+        holder = NULL; // static data or malloc memory
+    slot = (void *)lull_plain_address(slot);
     size_t object =
         holder ? check_holder(verifier, call, holder) : lull_verifier_object_at(verifier, lull_offset_of(memory, slot));
     if (!slot || (uintptr_t)slot % sizeof(lull_slot))

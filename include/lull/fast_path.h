@@ -47,8 +47,7 @@ static inline uint32_t lull_filter_index(uintptr_t word) { return (uint32_t)word
 /* An address without the bits that the processor ignores. */
 static inline uintptr_t lull_plain_address(const void *address) { return (uintptr_t)address & LULL_ADDRESS_MASK; }
 
-static inline bool lull_needs_barrier(lull_thread *self, const void *holder,
-                                                                     const void *slot, uintptr_t value) {
+static inline bool lull_needs_barrier(lull_thread *self, const void *holder, const void *slot, uintptr_t value) {
     /* Relaxed: both bytes were written before their objects could reach this thread. */
     const lull_thread_head *head = LULL_HEAD(self);
     if (!__atomic_load_n(&head->filter[lull_filter_index(value)], __ATOMIC_RELAXED)) return false;
