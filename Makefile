@@ -92,6 +92,7 @@ $(OBJECTS): ROLE_FLAGS := -fPIC -fno-semantic-interposition
 # These call the program, and tidy up when it unwinds through them.
 FLAGS.threads/mutator/transitions.c := -fexceptions
 FLAGS.threads/mutator/finalizing.c := -fexceptions
+FLAGS.threads/mutator/blocking.c := -fexceptions
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(TOOLCHAIN)
 	@echo "CC $@"
 	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(ROLE_FLAGS) $(OWN_FLAGS) -MMD -MP -c $< -o $@

@@ -61,6 +61,7 @@ static void *trim(void *scavenger) {
 void lull_trim(lull_thread *self) {
     lull_check_caller(self, __func__);
     lull_allocator_retire(&self->allocator);
+    lull_assistant_destroy(&self->assistant);
     lull_call_native(self, trim, self->mutators->scavenger);
 }
 

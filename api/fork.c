@@ -23,6 +23,13 @@ void lull_fork_withdraw(lull_heap *heap) {
     lull_unlock(&lock);
 }
 
+void lull_each_heap(void (*visit)(lull_heap *)) {
+    lull_heap *heap;
+    lull_lock(&lock);
+    cds_list_for_each_entry (heap, &heaps, link) visit(heap);
+    lull_unlock(&lock);
+}
+
 static void before_fork(void) {
     repairable = !lull_in_section() && (!lull_own_service() || lull_own_service()->may_fork);
     if (!repairable) return;
@@ -45,9 +52,12 @@ static void repair(lull_heap *heap) {
 }
 
 static void in_child(void) {
-    lull_heap *heap;
-    if (repairable)
-        cds_list_for_each_entry (heap, &heaps, link) repair(heap);
+    lull_heap *heap, *next;
+    if (!repairable) { // their locks may be held for good, so nothing visits them again
+        lock = LULL_MUTEX;
+        cds_list_for_each_entry_safe (heap, next, &heaps, link) cds_list_del_init(&heap->link);
+    }
+    cds_list_for_each_entry (heap, &heaps, link) repair(heap);
     lull_reporters_after_fork();
     lull_services_after_fork(repairable);
     if (repairable) lull_sections_admit(true);

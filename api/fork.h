@@ -11,4 +11,7 @@
 void lull_fork_enrol(lull_heap *heap);
 void lull_fork_withdraw(lull_heap *heap);
 
+// Visits those that are enrolled, under a lock.
+void lull_each_heap(void (*visit)(lull_heap *heap));
+
 #endif

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "api/fork.h"
+#include "api/verifying.h"
 #include "base/cores.h"
+#include "base/machine.h"
 #include "core/weak/striped_table.h"
 #include "threads/mutator/attach.h"
 
@@ -24,10 +26,11 @@ static int64_t read_stats(void *data, lull_stats *out) {
 static void init_parts(lull_heap *heap, const lull_settings *settings) {
     heap->created_ns = lull_now_ns();
     heap->memory.generational = settings->generational;
-    lull_marking_init(&heap->marking, &heap->memory);
+    lull_ledger_add_record(&heap->memory.ledger, sizeof *heap);
+    lull_marking_init(&heap->marking, &heap->memory, !settings->stop_the_world);
     lull_sweep_init(&heap->sweep, &heap->memory);
     lull_finalizer_table_init(&heap->finalizer_table, &heap->memory);
-    lull_world_init(&heap->world, lull_cores_count());
+    lull_world_init(&heap->world, (unsigned)lull_least((int64_t)lull_cores_count(), lull_machine_quota_cores("")));
     lull_collector_init(&heap->collector);
     lull_finalizer_thread_init(&heap->finalizer_thread, &heap->mutators);
     lull_reporter_init(&heap->reporter, read_stats, heap);
@@ -35,7 +38,7 @@ static void init_parts(lull_heap *heap, const lull_settings *settings) {
     lull_assists_init(&heap->assists, &heap->marking, &heap->sweep);
     lull_deferred_init(&heap->deferred, &heap->marking.grey);
     lull_finalizer_queues_init(&heap->finalizer_queues, &heap->finalizer_thread.service);
-    lull_root_set_init(&heap->roots, &heap->world, &heap->finalizer_table.kept);
+    lull_root_set_init(&heap->roots, &heap->marking, &heap->world, &heap->finalizer_table.kept);
     lull_witness_init(&heap->witness);
     heap->collector.service.witness = heap->finalizer_thread.service.witness = &heap->witness;
     heap->reporter.service.witness = heap->deferred.service.witness = &heap->witness;
@@ -45,7 +48,7 @@ static lull_result create_core(lull_heap *heap, const lull_options *options, con
     lull_result result = lull_memory_init(&heap->memory, options, settings->heap_limit_bytes, settings->verify);
     if (result == LULL_OK) result = lull_table_types_add(&heap->memory.types);
     if (result != LULL_OK || !settings->verify) return result;
-    heap->sweep.data = heap->marking.verifier = lull_verifier_create(&heap->marking, !settings->stop_the_world);
+    heap->sweep.data = heap->marking.verifier = lull_verifier_create(&heap->marking);
     heap->sweep.freeing = lull_verifier_freed;
     return heap->marking.verifier ? LULL_OK : lull_fail(LULL_NO_MEMORY, "no memory for the verifier");
 }
@@ -60,6 +63,7 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
     heap->control = lull_control_create(&steered, settings);
     heap->mutators = (lull_mutators){.heap = heap,
                                      .stress = settings->stress,
+                                     .before_detach = settings->verify ? lull_verify_at_detach : NULL,
                                      .marking = &heap->marking,
                                      .world = &heap->world,
                                      .roots = &heap->roots,
@@ -145,6 +149,7 @@ lull_result lull_heap_destroy(lull_heap *heap) {
     int cancel_state = set_cancel_state(PTHREAD_CANCEL_DISABLE);
     lull_control_disable(heap->control);
     lull_finalizer_thread_stop(&heap->finalizer_thread);
+    lull_verify_at_end(heap);
     lull_fork_withdraw(heap);
     free_heap(heap);
     set_cancel_state(cancel_state);

@@ -21,6 +21,7 @@ struct lull_heap {
 
     LULL_OWN_LINE lull_control *control;
     int64_t created_ns;
+    _Atomic int64_t detach_checks_ns; // a relaxed counter
     lull_mutators mutators;
     lull_scavenger scavenger;
     lull_assists assists;

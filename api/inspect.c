@@ -26,7 +26,7 @@ static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin orig
 }
 
 static void show_roots(inquiry *asked, root_pass pass) {
-    asked->visitor.tracer_for = tracer_for;
+    asked->visitor = (lull_root_visitor){tracer_for, &asked->caller->allocator.memory->arena, 0};
     asked->pass = pass;
     lull_root_set_visit(asked->caller->mutators->roots, &asked->visitor);
 }

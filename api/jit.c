@@ -17,6 +17,9 @@ static const struct {
     {"thread.granule_count", offsetof(lull_thread_head, granule_count)},
     {"thread.sides", offsetof(lull_thread_head, sides)},
     {"thread.newborn_tag", offsetof(lull_thread_head, newborn_tag)},
+    {"thread.card_bias", offsetof(lull_thread_head, card_bias)},
+    {"thread.uncarded", offsetof(lull_thread_head, uncarded)},
+    {"thread.card_stamp", offsetof(lull_thread_head, card_stamp)},
     {"thread.frames", offsetof(lull_thread_head, frames)},
     {"run.cursor", offsetof(lull_run, cursor)},
     {"run.limit", offsetof(lull_run, limit)},
@@ -27,7 +30,8 @@ static const struct {
     {"frame.bytes", sizeof(lull_frame)},
     {"inline_max_bytes", LULL_INLINE_MAX_BYTES},
     {"granule_shift", __builtin_ctz(LULL_GRANULE_BYTES)},
-    {"filter_shift", __builtin_ctz(LULL_BLOCK_BYTES)},
+    {"card_shift", __builtin_ctz(LULL_CARD_BYTES)},
+    {"filter_shift", __builtin_ctz(LULL_FILTER_SPAN_BYTES)},
     {"filter_mask", LULL_FILTER_BYTES - 1},
 };
 

@@ -13,7 +13,15 @@ lull_result lull_type_define(lull_heap *heap, const lull_layout *layout, lull_ty
 }
 
 lull_result lull_roots_add(lull_heap *heap, void *slots, size_t count) {
-    return lull_root_ranges_add(&heap->roots.ranges, slots, count);
+    return lull_root_ranges_add(&heap->roots.ranges, slots, count, false);
+}
+
+lull_result lull_roots_add_barriered(lull_thread *self, void *slots, size_t count) {
+    lull_check_caller(self, __func__);
+    lull_result result = lull_root_ranges_add(&self->mutators->roots->ranges, slots, count, true);
+    for (size_t i = 0; result == LULL_OK && i < count; i++)
+        lull_barrier_stored_value(&self->barrier, lull_slot_read((lull_slot *)slots + i));
+    return result;
 }
 
 lull_result lull_roots_remove(lull_heap *heap, void *slots) {
@@ -33,5 +41,5 @@ void *lull_object_start(const lull_heap *heap, const void *address) {
 
 size_t lull_object_size(const lull_heap *heap, const void *address) {
     size_t object = lull_arena_resolve(&heap->memory.arena, (uintptr_t)address);
-    return object == LULL_NO_OBJECT ? 0 : lull_block_object_bytes(lull_block_at(&heap->memory.arena, object));
+    return object == LULL_NO_OBJECT ? 0 : lull_object_bytes(&heap->memory.arena, object);
 }

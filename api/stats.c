@@ -21,8 +21,8 @@ void lull_heap_stats(const lull_heap *heap, lull_stats *out) {
     out->allocated_bytes = lull_counter(&ledger->allocated_bytes);
     lull_world_each(&locked->world, add_unreported, &out->allocated_bytes);
     out->heap_bytes = out->allocated_bytes - freed_bytes;
-    out->footprint_bytes = lull_counter(&ledger->footprint_bytes);
+    out->footprint_bytes = lull_ledger_footprint_bytes(ledger);
     out->limit_bytes = lull_counter(&ledger->limit_bytes);
-    out->committed_bytes = lull_pool_committed_bytes(&heap->memory.pool);
+    out->committed_bytes = lull_ledger_committed_bytes(ledger);
     out->application_ns = lull_now_ns() - heap->created_ns;
 }

@@ -25,8 +25,10 @@
 #endif
 
 // The program may have the sanitizer though the library does not, so these two are looked up as it loads.
-__attribute__((weak, visibility("default"))) void *lull_asan_current_stack(void) __asm__("__asan_get_current_fake_stack");
-__attribute__((weak, visibility("default"))) void *lull_asan_fake_frame(void *fake_stack, void *address, void **start, void **end) __asm__("__asan_addr_is_in_fake_stack");
+__attribute__((weak, visibility("default"))) void *
+lull_asan_current_stack(void) __asm__("__asan_get_current_fake_stack");
+__attribute__((weak, visibility("default"))) void *
+lull_asan_fake_frame(void *fake_stack, void *address, void **start, void **end) __asm__("__asan_addr_is_in_fake_stack");
 
 // Where the sanitizer keeps the calling thread's locals, or NULL.
 static inline void *lull_asan_fake_stack(void) { return lull_asan_current_stack ? lull_asan_current_stack() : NULL; }

@@ -8,7 +8,8 @@
 #include "core/memory/size_class.h"
 
 enum {
-    SMALL_MAX_BYTES = LULL_BLOCK_BYTES / 8, // so that a block's unused end is small beside its cells
+    BLOCK_BYTES = 64 << 10,
+    SMALL_MAX_BYTES = BLOCK_BYTES / 8, // so that a block's unused end is small beside its cells
     // Several times what a run at the least threshold frees, which the program is about to allocate again.
     MAX_SPARE_BLOCKS = 64,
     // Holds back the last few hundred thousand small objects, and is small beside what a sanitizer itself takes.
@@ -21,7 +22,7 @@ enum {
 static bool is_large(size_t cell_bytes) { return cell_bytes > SMALL_MAX_BYTES + sizeof(lull_rc_head); }
 
 static size_t block_bytes(size_t cell_bytes) {
-    return is_large(cell_bytes) ? sizeof(lull_rc_block) + cell_bytes : LULL_BLOCK_BYTES;
+    return is_large(cell_bytes) ? sizeof(lull_rc_block) + cell_bytes : BLOCK_BYTES;
 }
 
 static size_t weak_table_bytes(const lull_rc_block *block) { return block->cell_count * sizeof(void *); }
@@ -101,7 +102,7 @@ void lull_rc_cells_quarantine(lull_rc_cells *cells, lull_rc_head *head) {
 static void return_spare_blocks(lull_rc_cells *cells) {
     lull_rc_block *block, *next;
     cds_list_for_each_entry_safe (block, next, &cells->spare, all)
-        lull_rc_budget_return(cells->budget, block, LULL_BLOCK_BYTES);
+        lull_rc_budget_return(cells->budget, block, BLOCK_BYTES);
     CDS_INIT_LIST_HEAD(&cells->spare);
     cells->spare_count = 0;
 }

@@ -11,5 +11,7 @@ lull_assist_plan lull_assist_plan_cycle(const lull_pacer *pacer, const lull_plan
     return (lull_assist_plan){
         .at_allocated_bytes = start->allocated_bytes + lull_pacer_unassisted_bytes(pacer, start->full, room),
         .period_bytes = turns ? room / 2 / turns : 0,
+        .overflow_bytes =
+            lull_add_saturating(start->allocated_bytes, lull_most(plan->ceiling_bytes - start->heap_bytes, 0)),
     };
 }

@@ -7,6 +7,14 @@
 #define NURSERY_BYTES (INT64_C(8) << 20)
 // Below this a young cycle frees too little to pay for its stop.
 #define LEAST_NURSERY_BYTES (INT64_C(256) << 10)
+// A program that allocates slowly in a small heap gets a nursery as small as this, which keeps the process small.
+#define SMALL_NURSERY_BYTES (INT64_C(1) << 20)
+// It is still large enough to last this long, which is a hundred times the fixed cost of a cycle.
+#define NURSERY_NS (2 * LULL_MS)
+// The least target already leaves room for a burden of this much.
+#define FREE_BURDEN_BYTES (INT64_C(512) << 10)
+// What waiting for threads that have no core may add to it.
+#define MOST_CROWDING_BYTES (INT64_C(32) << 20)
 // A full cycle's length varies by about this much, so assists leave it that margin, and its start leaves twice that.
 #define LENGTH_MARGIN 0.25
 
@@ -16,6 +24,12 @@ enum {
     MOST_KEPT_PER_FREED = 2,
     // Each backoff doubles the wait for the next young cycle. After six, the wait is at most 512 MiB.
     MOST_BACKOFFS = 6,
+    MOST_FORGOINGS = 5, // likewise; so a young cycle is tried again after at most 16 full ones
+
+    // Costs, as bytes of objects to mark.
+    REMEMBERED_WEIGHT = 16, // for each byte of an entry, which stands for a card
+    BLOCK_BYTES = 1024,     // sweeping a block, however small
+    STOPS_APART = 20,       // crowded stops should be this many times their length apart
 };
 
 // A share of n is one part in n. The room is what lies between the live bytes and the ceiling.
@@ -33,10 +47,42 @@ enum {
     NURSERY_SHARE_OF_WANTED = 4,
 };
 
+static void measure_burden(lull_pacer *pacer, const lull_cycle_measure *cycle) {
+    pacer->young_burden_bytes = cycle->full ? cycle->pause_root_bytes : cycle->root_bytes;
+    // Blocks that are well filled cost little beside their objects.
+    if (cycle->full)
+        pacer->full_burden_bytes = cycle->root_bytes - cycle->pause_root_bytes +
+                                   lull_most(cycle->kept_blocks * BLOCK_BYTES - cycle->old_bytes / 2, 0);
+    int64_t change_ns = cycle->crowded_stop_ns - pacer->crowded_stop_ns;
+    pacer->crowded_stop_ns += change_ns / 8;
+}
+
+static int64_t crowding_bytes(const lull_pacer *pacer) {
+    double bytes = pacer->bytes_per_ns * (double)pacer->crowded_stop_ns * STOPS_APART;
+    return bytes < MOST_CROWDING_BYTES ? (int64_t)bytes : MOST_CROWDING_BYTES;
+}
+
+int64_t lull_pacer_burden_bytes(const lull_pacer *pacer) {
+    return lull_most(pacer->young_burden_bytes + pacer->full_burden_bytes + crowding_bytes(pacer) - FREE_BURDEN_BYTES,
+                     0);
+}
+
+// Whether the remembered set was much of a young cycle's work, and a full one would have freed more for the same.
+static bool remembering_was_wasted(const lull_pacer *pacer, const lull_cycle_measure *cycle, int64_t promoted_bytes) {
+    int64_t remembered_work = cycle->remembered_bytes * REMEMBERED_WEIGHT;
+    double young_work = (double)(remembered_work + promoted_bytes),
+           full_work = (double)(cycle->old_bytes + pacer->full_burden_bytes);
+    double full_gain = (double)lull_most(cycle->trigger_bytes - cycle->old_bytes, cycle->trigger_bytes / 2);
+    return remembered_work > promoted_bytes / 2 && young_work * full_gain > full_work * (double)cycle->swept_bytes;
+}
+
 void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
+    measure_burden(pacer, cycle);
     double rate = (double)(cycle->allocated_bytes - pacer->flip_allocated_bytes) /
                   (double)lull_most(cycle->start_ns - pacer->flip_ns, 1);
     pacer->bytes_per_ns = rate > pacer->bytes_per_ns ? rate : (rate + pacer->bytes_per_ns) / 2;
+    pacer->outside_per_ns = (double)cycle->outside_bytes / (double)lull_most(cycle->start_ns - pacer->flip_ns, 1);
+    pacer->young_after_bytes = lull_most(pacer->young_after_bytes - cycle->outside_bytes, 0);
     pacer->flip_allocated_bytes = cycle->allocated_bytes;
     pacer->flip_ns = cycle->start_ns;
 
@@ -44,12 +90,16 @@ void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
     pacer->old_bytes = cycle->old_bytes;
     if (cycle->full) {
         pacer->full_ns = cycle->end_ns - cycle->start_ns;
+        pacer->forgone_cycles -= pacer->forgone_cycles > 0;
+    } else if (cycle->is_automatic && remembering_was_wasted(pacer, cycle, promoted_bytes)) {
+        pacer->forgoings += pacer->forgoings < MOST_FORGOINGS;
+        pacer->forgone_cycles = 1U << pacer->forgoings >> 1;
     } else if (promoted_bytes > MOST_KEPT_PER_FREED * cycle->swept_bytes) {
         pacer->backoffs += pacer->backoffs < MOST_BACKOFFS;
         pacer->young_after_bytes =
             cycle->allocated_bytes + (lull_least(promoted_bytes, NURSERY_BYTES) << pacer->backoffs);
     } else {
-        pacer->backoffs = 0;
+        pacer->backoffs = pacer->forgoings = 0;
     }
 }
 
@@ -73,14 +123,24 @@ static int64_t full_start(const lull_pacer *pacer, const lull_pacer_input *input
     return lull_least(input->trigger_bytes, ceiling_bytes - runway_bytes);
 }
 
+static int64_t wanted_nursery_bytes(const lull_pacer *pacer, const lull_pacer_input *input, int64_t room_bytes) {
+    int64_t most = NURSERY_BYTES * lull_most(input->threads, 1);
+    double lasting = (pacer->bytes_per_ns + pacer->outside_per_ns) * NURSERY_NS;
+    int64_t for_size = lull_most(pacer->old_bytes / 2, room_bytes / NURSERY_SHARE_OF_ROOM);
+    int64_t wanted =
+        lasting < (double)most ? lull_clamp(lull_most((int64_t)lasting, for_size), SMALL_NURSERY_BYTES, most) : most;
+    return lull_most(wanted, 4 * pacer->young_burden_bytes + crowding_bytes(pacer));
+}
+
 // Half of what is free is left for the allocation that goes on during the young cycle. 0 if old objects
 // have taken so much of the room that a full cycle is due instead.
 static int64_t nursery_bytes(const lull_pacer *pacer, const lull_pacer_input *input, const lull_plan *plan) {
     int64_t top = lull_least(input->trigger_bytes, plan->ceiling_bytes);
     int64_t old_bytes = lull_add_saturating(pacer->old_bytes, input->external_bytes);
-    if (!input->generational || old_bytes >= lull_least(top, plan->full_at_heap_bytes)) return 0;
-    int64_t wanted = NURSERY_BYTES * lull_most(input->threads, 1), nursery = lull_least((top - old_bytes) / 2, wanted);
+    if (!input->generational || pacer->forgone_cycles || old_bytes >= lull_least(top, plan->full_at_heap_bytes))
+        return 0;
     int64_t room = top - lull_least(input->live_bytes, top);
+    int64_t wanted = wanted_nursery_bytes(pacer, input, room), nursery = lull_least((top - old_bytes) / 2, wanted);
     int64_t worthwhile = lull_least(room / NURSERY_SHARE_OF_ROOM, wanted / NURSERY_SHARE_OF_WANTED);
     return nursery < lull_most(worthwhile, LEAST_NURSERY_BYTES) ? 0 : nursery;
 }

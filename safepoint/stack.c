@@ -2,13 +2,21 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/sanitizer.h"
 
 enum { BATCH_WORDS = 64 };
 
+// The C library reads /proc to find the main thread's, whose size follows the limit.
 lull_result lull_stack_find(lull_stack *out) {
+    static _Thread_local lull_stack known;
+    static _Thread_local rlim_t known_limit;
+    struct rlimit limit;
+    getrlimit(RLIMIT_STACK, &limit);
+    *out = known;
+    if (known.high && known_limit == limit.rlim_cur) return LULL_OK;
     pthread_attr_t attributes;
     int error = pthread_getattr_np(pthread_self(), &attributes);
     if (error) return lull_fail(LULL_SYSTEM, "cannot find this thread's stack: %s", strerror(error));
@@ -17,7 +25,8 @@ lull_result lull_stack_find(lull_stack *out) {
     pthread_attr_getstack(&attributes, &low, &bytes);
     pthread_attr_destroy(&attributes);
     const char *high = (const char *)low + bytes;
-    *out = (lull_stack){.low = low, .high = high, .top = high};
+    known_limit = limit.rlim_cur;
+    *out = known = (lull_stack){.low = low, .high = high, .top = high};
     return LULL_OK;
 }
 
@@ -46,8 +55,7 @@ typedef struct {
     void *data, *fake_frames;
 } stack_reader;
 
-static void read_range(const void *start, const void *end, lull_words_visitor *visit,
-                       void *data) {
+static void read_range(const void *start, const void *end, lull_words_visitor *visit, void *data) {
     uintptr_t words[BATCH_WORDS];
     for (const uintptr_t *next = start; next < (const uintptr_t *)end; next += BATCH_WORDS) {
         size_t left = (size_t)((const uintptr_t *)end - next), count = left < BATCH_WORDS ? left : BATCH_WORDS;

@@ -1,6 +1,7 @@
 // One table names every setting, with its kind and range. Text and setters are checked against it alike.
 #include "settings/settings.h"
 
+#include "base/arithmetic.h"
 #include "base/clock.h"
 #include "base/cores.h"
 #include "base/error.h"
@@ -64,7 +65,7 @@ enum { SETTINGS = sizeof table / sizeof *table };
 
 // The defaults of the schedule and of finalizer tasks are Kotlin/Native's, so that its programs keep their behaviour.
 static void set_defaults(lull_settings *out) {
-    unsigned cores = lull_cores_count();
+    int64_t cores = lull_least((int64_t)lull_cores_count(), lull_machine_quota_cores(""));
     *out = (lull_settings){
         .autotune = true,
         .pacing = true,
@@ -72,7 +73,7 @@ static void set_defaults(lull_settings *out) {
         .min_heap_bytes = 5 * MIB,
         .max_heap_bytes = INT64_MAX,
         // The last tenth is for the rest of the process, so that an allocation fails before the kernel kills it.
-        .heap_limit_bytes = lull_machine_memory_bytes("") / 10 * 9,
+        .heap_limit_bytes = lull_least(lull_machine_memory_bytes(""), lull_process_allowance_bytes()) / 10 * 9,
         .target_heap_utilization = 0.5,
         .heap_trigger_coefficient = 0.9,
         .regular_interval_ns = 10 * LULL_SECOND,

@@ -18,9 +18,9 @@ lull_census *lull_reach_census(lull_reach *reach) {
     }
     lull_census_entry *types = (lull_census_entry *)(census + 1);
     for (size_t object; (object = lull_reach_next(reach)) != LULL_NO_OBJECT;) {
-        const lull_block *block = lull_block_at(&memory->arena, object);
-        types[block->type->id].objects++;
-        types[block->type->id].bytes += (int64_t)lull_block_object_bytes(block);
+        lull_census_entry *entry = &types[lull_type_of(&memory->arena, object)->id];
+        entry->objects++;
+        entry->bytes += (int64_t)lull_object_bytes(&memory->arena, object);
     }
     for (lull_type type = {0}; type.id < type_count; type.id++) {
         lull_census_entry entry = types[type.id];

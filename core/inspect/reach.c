@@ -4,8 +4,6 @@
 
 #include "base/pages.h"
 
-static size_t seen_bytes(const lull_memory *memory) { return memory->arena.bytes / LULL_GRANULE_BYTES / 8; }
-
 static uint64_t *seen_word(const lull_reach *reach, size_t object) {
     return &reach->seen[object / LULL_GRANULE_BYTES / 64];
 }
@@ -14,10 +12,13 @@ static uint64_t seen_bit(size_t object) { return UINT64_C(1) << object / LULL_GR
 
 static bool is_seen(const lull_reach *reach, size_t object) { return *seen_word(reach, object) & seen_bit(object); }
 
-void lull_reach_begin(lull_reach *reach, const lull_memory *memory, bool keeps_paths) {
-    *reach = (lull_reach){.memory = memory, .keeps_paths = keeps_paths, .seen = lull_pages_map(seen_bytes(memory), 1)};
+void lull_reach_begin(lull_reach *reach, lull_memory *memory, bool keeps_paths) {
+    *reach = (lull_reach){.memory = memory,
+                          .keeps_paths = keeps_paths,
+                          .seen_bytes = lull_arena_bytes(&memory->arena) / LULL_GRANULE_BYTES / 8};
+    reach->seen = lull_pages_map(reach->seen_bytes, 1);
     reach->failed = !reach->seen;
-    lull_waiting_keys_reset(&reach->waiting);
+    lull_waiting_keys_init(&reach->waiting, &memory->ledger);
 }
 
 static bool make_room(lull_reach *reach) {
@@ -65,13 +66,13 @@ static void scan_ephemeron(lull_reach *reach, lull_ephemeron *ephemeron) {
 
 static void scan(lull_reach *reach, size_t object) {
     const lull_arena *arena = &reach->memory->arena;
-    const lull_block *block = lull_block_at(arena, object);
+    const lull_type_info *type = lull_type_of(arena, object);
     lull_reach_source source = {{visit}, reach, {.holder = object}};
-    if (block->type->id == LULL_EPHEMERON_TYPE)
+    if (type->id == LULL_EPHEMERON_TYPE)
         scan_ephemeron(reach, (lull_ephemeron *)(arena->base + object));
     else
-        lull_layout_visit(&block->type->layout, arena->base + object,
-                          lull_block_object_bytes(block) / sizeof(lull_slot), &source.tracer);
+        lull_layout_visit(&type->layout, arena->base + object, lull_object_bytes(arena, object) / sizeof(lull_slot),
+                          &source.tracer);
     if (!reach->waiting.count) return;
     for (lull_ephemeron *each = lull_waiting_keys_bucket(&reach->waiting, object); each;
          each = lull_ephemeron_next(each))
@@ -99,5 +100,5 @@ static void unlink_waiting(lull_waiting_keys *table) {
 void lull_reach_end(lull_reach *reach) {
     unlink_waiting(&reach->waiting);
     free(reach->findings);
-    if (reach->seen) lull_pages_unmap(reach->seen, seen_bytes(reach->memory));
+    lull_pages_unmap(reach->seen, reach->seen_bytes);
 }

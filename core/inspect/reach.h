@@ -28,6 +28,7 @@ typedef struct {
     bool keeps_paths;
     bool failed; // for lack of memory
     uint64_t *seen;
+    size_t seen_bytes;
     lull_finding *findings;
     size_t count, capacity, next;
     lull_waiting_keys waiting;
@@ -41,7 +42,7 @@ typedef struct {
 } lull_reach_source;
 
 // reach must not move afterwards. Once it has failed, the walk finds nothing more.
-void lull_reach_begin(lull_reach *reach, const lull_memory *memory, bool keeps_paths);
+void lull_reach_begin(lull_reach *reach, lull_memory *memory, bool keeps_paths);
 lull_reach_source lull_reach_roots(lull_reach *reach, lull_root_origin origin);
 // The next object, each once, or LULL_NO_OBJECT. More roots may be shown after that.
 size_t lull_reach_next(lull_reach *reach);

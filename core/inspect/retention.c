@@ -25,17 +25,16 @@ static const lull_finding *step_before(const lull_reach *reach, const lull_findi
 
 static lull_path_step step_of(const lull_memory *memory, const lull_finding *found) {
     const lull_arena *arena = &memory->arena;
-    const lull_block *block = lull_block_at(arena, found->object);
-    lull_path_step step = {arena->base + found->object, block->type->name, lull_block_object_bytes(block), -1, NULL};
+    lull_path_step step = {arena->base + found->object, lull_type_of(arena, found->object)->name,
+                           lull_object_bytes(arena, found->object), -1, NULL};
     if (found->root) return step;
 
-    const lull_block *holder = lull_block_at(arena, found->holder);
     size_t offset = lull_offset_of(memory, found->slot) - found->holder;
-    if (holder->type->id == LULL_EPHEMERON_TYPE) {
+    if (lull_type_of(arena, found->holder)->id == LULL_EPHEMERON_TYPE) {
         size_t key = lull_weak_referent(&((const lull_ephemeron *)(arena->base + found->holder))->key);
         if (key != LULL_NO_OBJECT) step.key = arena->base + key;
     }
-    if (!step.key && offset < lull_block_object_bytes(holder)) step.offset = (ptrdiff_t)offset;
+    if (!step.key && offset < lull_object_bytes(arena, found->holder)) step.offset = (ptrdiff_t)offset;
     return step;
 }
 

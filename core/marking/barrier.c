@@ -2,63 +2,81 @@
 
 #include <string.h>
 
-// The remembered set may grow to this, plus an eighth of the heap. Past that a full cycle is cheaper.
-#define REMSET_BASE_BYTES (INT64_C(2) << 20)
+#include "core/marking/roots.h"
 
-// The filter for when every store matters.
-static const uint8_t pass_all[LULL_FILTER_BYTES] = {[0 ... LULL_FILTER_BYTES - 1] = 1};
+static const uint8_t pass_none[LULL_FILTER_BYTES];
 
 void lull_barrier_init(lull_barrier *barrier, lull_marking *marking, lull_thread_head *head) {
-    lull_memory *memory = marking->memory;
+    const lull_arena *arena = &marking->memory->arena;
     barrier->marking = marking;
-    barrier->memory = memory;
-    lull_snapshot_init(&barrier->snapshot, marking);
+    barrier->memory = marking->memory;
     barrier->head = head;
-    head->first_granule = (uintptr_t)memory->arena.base / LULL_GRANULE_BYTES;
-    head->granule_count = marking->verifier ? 0 : memory->arena.bytes / LULL_GRANULE_BYTES; // it sees every store
-    head->sides = memory->arena.side;
+    lull_snapshot_init(&barrier->snapshot, marking, LULL_LOG_OF_STORES);
+    lull_snapshot_init(&barrier->reads, marking, LULL_LOG_OF_READS);
+    head->first_granule = (uintptr_t)arena->base / LULL_GRANULE_BYTES;
+    head->sides = arena->side;
+    head->card_bias = (uintptr_t)arena->cards - (uintptr_t)arena->base / LULL_CARD_BYTES;
 }
 
 void lull_barrier_refresh(lull_barrier *barrier) {
+    const lull_marking *marking = barrier->marking;
     const lull_memory *memory = barrier->memory;
+    lull_colours colours = memory->colours;
+    barrier->logging = lull_grey_takes_logs(&marking->grey);
+    if (lull_flag(&marking->remset.lost))
+        barrier->remembered_colours = 0;
+    else if (barrier->logging && marking->watchful)
+        barrier->remembered_colours = colours.newborn | colours.condemned;
+    else
+        barrier->remembered_colours = memory->generational ? colours.newborn : 0;
+
     lull_thread_head *head = barrier->head;
-    bool verified = barrier->marking->verifier;
-    barrier->logging = lull_grey_takes_logs(&barrier->marking->grey);
-    head->newborn_tag = memory->colours.newborn;
-    head->filter = barrier->logging || verified ? pass_all : lull_newborn_filter(memory);
+    head->filter = barrier->remembered_colours ? lull_young_filter(memory, colours.newborn) : pass_none;
+    if (barrier->logging || marking->verifier) head->filter = lull_pass_all;
+    head->granule_count = marking->verifier ? 0 : lull_arena_bytes(&memory->arena) / LULL_GRANULE_BYTES;
+    head->newborn_tag = colours.newborn;
+    head->uncarded = barrier->logging ? UINT8_MAX : LULL_SIDE_CALLBACK;
+    head->card_stamp = lull_card_stamp(&marking->remset);
 }
 
 void lull_barrier_flip(lull_barrier *barrier) {
-    const lull_memory *memory = barrier->memory;
-    barrier->snapshot.count = 0; // logged after the last marking had ended
-    for (size_t i = 0; !memory->full && i < barrier->remembered_count; i++)
-        lull_snapshot_add(&barrier->snapshot, lull_remembered_word(&memory->arena, barrier->remembered[i]));
+    barrier->snapshot.count = barrier->reads.count = 0; // they served an earlier snapshot
+    if (!barrier->marking->from_scratch && barrier->remembered_count)
+        lull_marking_publish_remembered(barrier->marking, barrier->remembered, barrier->remembered_count);
     barrier->remembered_count = 0;
     memset(barrier->recent, 0, sizeof barrier->recent);
     lull_barrier_refresh(barrier);
 }
 
-static void flush_remembered(lull_barrier *barrier) {
+void lull_barrier_flush_remembered(lull_barrier *barrier) {
     lull_marking *marking = barrier->marking;
     lull_remset_add(&marking->remset, &marking->chunks, barrier->remembered, barrier->remembered_count,
-                    REMSET_BASE_BYTES + lull_ledger_heap_bytes(&barrier->memory->ledger) / 8);
+                    lull_marking_remset_cap_bytes(marking));
     barrier->remembered_count = 0;
+    if (lull_flag(&marking->remset.lost)) lull_barrier_refresh(barrier);
 }
 
 void lull_barrier_hand_over(lull_barrier *barrier) {
-    lull_snapshot_flush(&barrier->snapshot);
-    flush_remembered(barrier);
+    lull_barrier_flush(barrier);
+    lull_barrier_flush_remembered(barrier);
 }
 
 void lull_barrier_remember(lull_barrier *barrier, uintptr_t entry) {
     uintptr_t *recent = &barrier->recent[(entry >> 3 ^ entry >> 11) % LULL_RECENT_ENTRIES];
     if (*recent == entry) return;
     *recent = barrier->remembered[barrier->remembered_count++] = entry;
-    if (barrier->remembered_count == LULL_CHUNK_ENTRIES) flush_remembered(barrier);
+    if (barrier->remembered_count == LULL_CHUNK_ENTRIES) lull_barrier_flush_remembered(barrier);
 }
 
-void lull_barrier_record_root(lull_barrier *barrier, uintptr_t old, uintptr_t value) {
+void lull_barrier_record_uncarded(lull_barrier *barrier, size_t holder, const void *slot, uintptr_t old,
+                                  uintptr_t value) {
+    const lull_arena *arena = &barrier->memory->arena;
+    bool is_root = holder >= lull_arena_bytes(arena);
+    if (!is_root && lull_is_newborn(barrier->memory, holder) &&
+        lull_address_offset(arena, slot) - holder < lull_object_bytes(arena, holder))
+        return;
     lull_barrier_overwrote(barrier, old);
-    if (lull_may_be_an_end(old)) lull_barrier_overwrote(barrier, old - 1); // STACK-ENDS: it may be a parked fiber's
-    lull_barrier_stored(barrier, NULL, value);
+    if (is_root && lull_may_be_an_end(old))
+        lull_barrier_overwrote(barrier, old - 1); // STACK-ENDS: it may be a parked fiber's
+    lull_barrier_stored_value(barrier, value);
 }

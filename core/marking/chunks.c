@@ -8,6 +8,8 @@
 // Large enough that mapping one is rare, and small enough that one chunk in use pins little.
 enum { SLAB_BYTES = 256 << 10, SLAB_CHUNKS = SLAB_BYTES / LULL_CHUNK_BYTES - 1 };
 
+enum { LEAST_ALLOWED_BYTES = 2 << 20, SHARE_OF_LIMIT = 32 };
+
 // Aligned to its size, so that a chunk leads to it. Only the first slab may have uncut chunks.
 typedef struct lull_chunk_slab {
     struct lull_chunk_slab *next;
@@ -19,7 +21,9 @@ _Static_assert(sizeof(slab) == SLAB_BYTES, "a slab is its head and its chunks");
 
 static slab *slab_of(lull_chunk *chunk) { return (slab *)((uintptr_t)chunk / SLAB_BYTES * SLAB_BYTES); }
 
-void lull_chunks_init(lull_chunks *chunks) { *chunks = (lull_chunks){.lock = LULL_MUTEX, .most_slabs = SIZE_MAX}; }
+void lull_chunks_init(lull_chunks *chunks, lull_ledger *ledger) {
+    *chunks = (lull_chunks){.ledger = ledger, .lock = LULL_MUTEX};
+}
 
 static void unmap_slabs(slab *list) {
     while (list) {
@@ -32,20 +36,21 @@ static void unmap_slabs(slab *list) {
 void lull_chunks_destroy(lull_chunks *chunks) { unmap_slabs(chunks->slabs); }
 
 static lull_chunk *cut_chunk(lull_chunks *chunks) {
+    int64_t most_bytes = LEAST_ALLOWED_BYTES + lull_counter(&chunks->ledger->limit_bytes) / SHARE_OF_LIMIT;
+    if ((int64_t)chunks->cut_count * LULL_CHUNK_BYTES >= most_bytes) return NULL;
     if (!chunks->slabs || chunks->slabs->cut == SLAB_CHUNKS) {
-        if (atomic_load_explicit(&chunks->slab_count, memory_order_relaxed) >=
-            atomic_load_explicit(&chunks->most_slabs, memory_order_relaxed))
-            return NULL;
         slab *fresh = lull_pages_map(SLAB_BYTES, SLAB_BYTES);
         if (!fresh) return NULL;
         fresh->next = chunks->slabs;
         chunks->slabs = fresh;
-        atomic_fetch_add_explicit(&chunks->slab_count, 1, memory_order_relaxed);
     }
+    chunks->cut_count++;
+    lull_counter_add(&chunks->ledger->log_bytes, LULL_CHUNK_BYTES);
     return &chunks->slabs->chunks[chunks->slabs->cut++];
 }
 
 lull_chunk *lull_chunk_new(lull_chunks *chunks, lull_chunk_content content, const uintptr_t *entries, size_t count) {
+    if (lull_flag(&chunks->refuses)) return NULL;
     lull_lock(&chunks->lock);
     lull_chunk *chunk = lull_chunk_of(__cds_lfs_pop(lull_chunk_stack(&chunks->free)));
     if (!chunk) chunk = cut_chunk(chunks);
@@ -54,9 +59,24 @@ lull_chunk *lull_chunk_new(lull_chunks *chunks, lull_chunk_content content, cons
     uint32_t left_over = atomic_load_explicit(&chunk->count, memory_order_acquire);
     LULL_CHECK(!left_over);
     chunk->content = content;
-    atomic_store_explicit(&chunk->count, (uint32_t)count, memory_order_relaxed);
-    memcpy(chunk->entries, entries, count * sizeof *entries);
+    lull_chunk_append(chunk, entries, count);
     return chunk;
+}
+
+void lull_chunk_append(lull_chunk *chunk, const uintptr_t *entries, size_t count) {
+    size_t filled = lull_chunk_count(chunk);
+    memcpy(chunk->entries + filled, entries, count * sizeof *entries);
+    atomic_store_explicit(&chunk->count, (uint32_t)(filled + count), memory_order_relaxed);
+}
+
+void lull_chunks_provide(lull_chunks *chunks, size_t count) {
+    for (bool wants = true; wants;) {
+        lull_lock(&chunks->lock);
+        lull_chunk *chunk = chunks->cut_count < count ? cut_chunk(chunks) : NULL;
+        if (chunk) lull_chunk_free(chunks, chunk);
+        lull_unlock(&chunks->lock);
+        wants = chunk;
+    }
 }
 
 void lull_chunk_free(lull_chunks *chunks, lull_chunk *chunk) {
@@ -93,7 +113,8 @@ void lull_chunks_trim(lull_chunks *chunks) {
         *link = each->next;
         each->next = unused;
         unused = each;
-        atomic_fetch_sub_explicit(&chunks->slab_count, 1, memory_order_relaxed);
+        chunks->cut_count -= each->cut;
+        lull_counter_add(&chunks->ledger->log_bytes, -(int64_t)each->cut * LULL_CHUNK_BYTES);
     }
     lull_unlock(&chunks->lock);
     unmap_slabs(unused);

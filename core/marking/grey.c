@@ -56,13 +56,64 @@ bool lull_grey_open_for_log(lull_grey *grey) {
     return false;
 }
 
-void lull_grey_add(lull_grey *grey, lull_chunk *chunk) {
+static void add(lull_grey *grey, lull_chunk *chunk) {
     LULL_ASSERT(lull_grey_stage(grey) != LULL_STAGE_IDLE && lull_chunk_count(chunk));
     lull_chunk **list = chunk->content == LULL_CHUNK_CALLBACKS ? &grey->callbacks : &grey->shared;
     chunk->next = *list;
     *list = chunk;
     atomic_store_explicit(&grey->chunk_count, lull_grey_chunk_count(grey) + 1, memory_order_relaxed);
 }
+
+// It fills up the newest chunk if it can, so that many short logs take no more memory than one long one.
+bool lull_grey_add_log(lull_grey *grey, lull_chunks *chunks, lull_log_kind kind, const uintptr_t *objects,
+                       size_t count) {
+    bool holds = kind != LULL_LOG_OF_ROOTS && lull_flag(&grey->holding);
+    lull_chunk *newest = holds ? grey->held[kind] : grey->shared;
+    if (newest && newest->content == LULL_CHUNK_SNAPSHOT && lull_chunk_count(newest) + count <= LULL_CHUNK_ENTRIES) {
+        lull_chunk_append(newest, objects, count);
+        return true;
+    }
+    lull_chunk *chunk = lull_chunk_new(chunks, LULL_CHUNK_SNAPSHOT, objects, count);
+    if (chunk && holds) {
+        chunk->next = newest;
+        grey->held[kind] = chunk;
+    } else if (chunk) {
+        add(grey, chunk);
+    }
+    return chunk;
+}
+
+// Only the newest chunk can still change, so the rest are read with no lock.
+bool lull_grey_holds_a_read(lull_grey *grey, bool (*test)(const void *, size_t), const void *data) {
+    lull_lock(&grey->lock);
+    const lull_chunk *chunk = grey->held[LULL_LOG_OF_READS];
+    size_t count = chunk ? lull_chunk_count(chunk) : 0;
+    lull_unlock(&grey->lock);
+    for (; chunk; chunk = chunk->next, count = chunk ? lull_chunk_count(chunk) : 0)
+        for (size_t i = 0; i < count; i++)
+            if (test(data, chunk->entries[i])) return true;
+    return false;
+}
+
+// With chunks, it frees them.
+static void end_holding(lull_grey *grey, lull_chunks *chunks) {
+    lull_lock(&grey->lock);
+    lull_flag_set(&grey->holding, false);
+    for (lull_chunk **list = grey->held, *chunk; list < grey->held + LULL_LOG_OF_ROOTS; list++) {
+        while ((chunk = *list)) {
+            *list = chunk->next;
+            if (chunks)
+                lull_chunk_free(chunks, chunk);
+            else
+                add(grey, chunk);
+        }
+    }
+    lull_grey_close(grey);
+}
+
+void lull_grey_release_held(lull_grey *grey) { end_holding(grey, NULL); }
+
+void lull_grey_drop_held(lull_grey *grey, lull_chunks *chunks) { end_holding(grey, chunks); }
 
 static bool assists_can_go_on(const lull_grey *grey) { return grey->shared || lull_grey_has_active_marker(grey); }
 
@@ -74,7 +125,7 @@ void lull_grey_close(lull_grey *grey) {
 
 void lull_grey_publish(lull_grey *grey, lull_chunk *chunk) {
     lull_lock(&grey->lock);
-    lull_grey_add(grey, chunk);
+    add(grey, chunk);
     lull_grey_close(grey);
 }
 
@@ -150,7 +201,7 @@ void lull_grey_await_quiet(lull_grey *grey) {
 
 bool lull_grey_begin_ending(lull_grey *grey) {
     lull_lock(&grey->lock);
-    LULL_CHECK(lull_grey_stage(grey) == LULL_STAGE_MARKING);
+    LULL_CHECK_RULE("SNAPSHOT-KEPT", lull_grey_stage(grey) == LULL_STAGE_MARKING && !lull_flag(&grey->holding));
     bool quiet = is_quiet(grey);
     if (quiet) atomic_store_explicit(&grey->stage, LULL_STAGE_ENDING, memory_order_release);
     lull_unlock(&grey->lock);

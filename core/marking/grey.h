@@ -21,6 +21,9 @@ typedef enum {
     LULL_STAGE_IDLE,    // between cycles, or sweeping
 } lull_stage;
 
+// A watchful cycle holds back the first two.
+typedef enum { LULL_LOG_OF_STORES, LULL_LOG_OF_READS, LULL_LOG_OF_ROOTS } lull_log_kind;
+
 typedef struct {
     // Stores release and loads acquire, so whoever sees marking ended sees its marks. Changed under the
     // lock, but for lull_grey_admits_revival.
@@ -29,6 +32,8 @@ typedef struct {
     LULL_OWN_LINE lull_mutex lock;
     lull_condition changed;               // work arrived, or the last marker left
     lull_chunk *shared, *callbacks;       // guard: lock
+    lull_chunk *held[LULL_LOG_OF_ROOTS];  // guard: lock
+    _Atomic bool holding;                 // written under the lock or in the pause; a relaxed read is a hint
     unsigned sleepers;                    // guard: lock
     bool resting;                         // the collector is in lull_grey_rest; guard: lock
     bool exclusive;                       // no marker but the collector may start; guard: lock
@@ -67,8 +72,15 @@ bool lull_grey_admits_revival(lull_grey *grey);
 
 // For a log. If true, the caller holds the lock, adds its work and calls lull_grey_close.
 bool lull_grey_open_for_log(lull_grey *grey);
-void lull_grey_add(lull_grey *grey, lull_chunk *chunk);
+bool lull_grey_add_log(lull_grey *grey, lull_chunks *chunks, lull_log_kind kind, const uintptr_t *objects,
+                       size_t count); // false with no memory
 void lull_grey_close(lull_grey *grey);
+
+// For the collector. The first says whether any object in the held logs of reads passes the test. The others end the
+// holding: the logs go to the markers, or are freed.
+bool lull_grey_holds_a_read(lull_grey *grey, bool (*test)(const void *data, size_t object), const void *data);
+void lull_grey_release_held(lull_grey *grey);
+void lull_grey_drop_held(lull_grey *grey, lull_chunks *chunks);
 
 // For markers. *active says whether the caller counts as one; taking a chunk makes it so.
 void lull_grey_publish(lull_grey *grey, lull_chunk *chunk);

@@ -6,7 +6,8 @@
 #include "core/marking/ephemerons.h"
 
 enum {
-    NEAR_OBJECTS = 64,   // waiting in one block; more than that are a wide shape, which the ring serves better
+    NEAR_OBJECTS = 64, // waiting in one neighbourhood; more than that are a wide shape, which the ring serves better
+    NEIGHBOURHOOD_BYTES = LULL_MOST_BLOCK_PAGES * LULL_PAGE_BYTES,
     SLICE_WORDS = 128,   // of a long array at a time: an eighth of a stride, so that no slice overruns one
     STRIDE_WORDS = 1024, // of work between looks at the clock and the pool: a few microseconds
 };
@@ -59,7 +60,7 @@ __attribute__((noinline)) static uintptr_t *mark_unusual(const lull_memory *memo
     size_t object = lull_arena_resolve_interior(&memory->arena, offset);
     uint8_t side = lull_object_side(&memory->arena, object);
     if (!(side & memory->colours.condemned)) return top;
-    lull_side_set(lull_side_at(&memory->arena, object), (side & LULL_SIDE_LEAF) | memory->colours.old);
+    lull_side_set(lull_side_at(&memory->arena, object), (side & LULL_SIDE_TRAITS) | memory->colours.old);
     if (side & LULL_SIDE_AWAITED)
         *top++ = object | KEY;
     else if (!(side & LULL_SIDE_LEAF))
@@ -88,7 +89,7 @@ static void mark_edges(lull_marker *marker) {
             top = mark_unusual(memory, edges[i], top);
             continue;
         }
-        lull_side_set(&sides[granule], (side & LULL_SIDE_LEAF) | old);
+        lull_side_set(&sides[granule], (side & LULL_SIDE_TRAITS) | old);
         if (!(side & LULL_SIDE_LEAF)) *top++ = granule * LULL_GRANULE_BYTES;
     }
     marker->depth = (size_t)(top - marker->stack);
@@ -109,7 +110,7 @@ static inline word_decoder decoder_of(const lull_memory *memory) {
                           arena->tag_mask,
                           arena->tag,
                           arena->address_mask,
-                          lull_block_offset(memory->flip_frontier),
+                          lull_page_offset(memory->flip_frontier),
                           arena->side};
 }
 
@@ -157,7 +158,7 @@ static void scan_slices(lull_marker *marker, size_t offset, size_t words) {
 static void scan_slice_entry(lull_marker *marker, uintptr_t entry) {
     const lull_arena *arena = &marker->memory->arena;
     size_t offset = entry & OFFSET_BITS, object = lull_arena_resolve_interior(arena, offset);
-    size_t words_left = (object + lull_block_object_bytes(lull_block_at(arena, object)) - offset) / sizeof(lull_slot);
+    size_t words_left = (object + lull_object_bytes(arena, object) - offset) / sizeof(lull_slot);
     scan_slices(marker, offset, lull_least(words_left, (size_t)SLICE_WORDS << (entry >> LEVEL_SHIFT)));
 }
 
@@ -166,7 +167,7 @@ static void publish_callbacks(lull_marker *marker) {
     marker->callback_count = 0;
 }
 
-// For every entry but an object that its block's mask describes.
+// For every entry but an object that its shape's mask describes.
 __attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_t entry, bool may_slice) {
     if (entry & SLICE) {
         scan_slice_entry(marker, entry);
@@ -174,10 +175,10 @@ __attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_
     }
     size_t object = entry & OFFSET_BITS;
     if (entry & KEY) lull_ephemerons_wake(marker->marking, object, &marker->tracer);
-    const lull_block *block = lull_block_at(&marker->memory->arena, object);
-    const lull_layout *layout = &block->type->layout;
+    const lull_type_info *type = lull_type_of(&marker->memory->arena, object);
+    const lull_layout *layout = &type->layout;
     const lull_slot *slots = slots_at(marker->memory, object);
-    if (block->type->id == LULL_EPHEMERON_TYPE) {
+    if (type->id == LULL_EPHEMERON_TYPE) {
         lull_ephemeron_scan(marker->marking, (lull_ephemeron *)(marker->memory->arena.base + object), &marker->tracer);
         return;
     }
@@ -186,7 +187,8 @@ __attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_
         if (marker->callback_count == LULL_MARKER_CALLBACKS) publish_callbacks(marker);
         return;
     }
-    size_t words = lull_block_object_bytes(block) / sizeof *slots, tail = lull_layout_tail(layout, words);
+    size_t words = lull_object_bytes(&marker->memory->arena, object) / sizeof *slots,
+           tail = lull_layout_tail(layout, words);
     if (may_slice && words - tail > SLICE_WORDS) {
         scan_slices(marker, object + tail * sizeof *slots, words - tail);
         words = tail;
@@ -204,7 +206,7 @@ static inline bool mask_may_not_fit(const lull_marker *marker, const uintptr_t *
     return edge > marker->edges + LULL_MARKER_EDGES - 64;
 }
 
-// Scans an object, and then at once all that it reaches within its block. Lists and trees mostly lie in
+// Scans an object, and then at once all of its shape that it reaches nearby. Lists and trees mostly lie in
 // the order of their making, and depth first is the order in which the hardware prefetches them.
 __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object,
                                                                uint64_t mask) {
@@ -212,7 +214,10 @@ __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *mark
     word_decoder decoder = decoder_of(memory);
     uint8_t *sides = memory->arena.side - decoder.base / LULL_GRANULE_BYTES;
     uint8_t condemned = memory->colours.condemned, old = memory->colours.old;
-    uintptr_t near[NEAR_OBJECTS + 64], *top = near, block = decoder.base + object / LULL_BLOCK_BYTES * LULL_BLOCK_BYTES;
+    uintptr_t near[NEAR_OBJECTS + 64], *top = near,
+                                       nearby = decoder.base + object / NEIGHBOURHOOD_BYTES * NEIGHBOURHOOD_BYTES;
+    const lull_shape *shape = lull_shape_of(&memory->arena, object);
+    const _Atomic lull_page_entry *pages = &memory->arena.pages[lull_page_of(nearby - decoder.base)];
     size_t scanned = 0;
     for (*top++ = decoder.base + object; top > near; scanned++) {
         const lull_slot *slots = (const lull_slot *)*--top;
@@ -223,7 +228,9 @@ __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *mark
         for (uint64_t left = mask; left; left &= left - 1) {
             uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
             if (!word) continue;
-            if (word - block < LULL_BLOCK_BYTES &&
+            if (word - nearby < NEIGHBOURHOOD_BYTES &&
+                lull_entry_shape(
+                    atomic_load_explicit(&pages[(word - nearby) / LULL_PAGE_BYTES], memory_order_relaxed)) == shape &&
                 is_plainly_condemned(lull_side_get(&sides[word / LULL_GRANULE_BYTES]), condemned)) {
                 lull_side_set(&sides[word / LULL_GRANULE_BYTES], old);
                 *top++ = word & -(uintptr_t)LULL_GRANULE_BYTES;
@@ -243,7 +250,8 @@ static inline uintptr_t *scan_masked(lull_marker *marker, const word_decoder *de
     uintptr_t *first_edge = edge;
     for (uint64_t left = mask; left; left &= left - 1) {
         uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
-        if ((word ^ (uintptr_t)slots) < LULL_BLOCK_BYTES) return scan_neighbourhood(marker, first_edge, object, mask);
+        if ((word ^ (uintptr_t)slots) < NEIGHBOURHOOD_BYTES)
+            return scan_neighbourhood(marker, first_edge, object, mask);
         edge = gather(decoder, edge, word);
     }
     return edge;
@@ -252,7 +260,7 @@ static inline uintptr_t *scan_masked(lull_marker *marker, const word_decoder *de
 // Scans up to a ring's worth of entries, each some time after it was prefetched, and marks their edges.
 // The prefetches go out one or two at a time, since a processor drops most of a burst.
 static void step(lull_marker *marker) {
-    const lull_block *blocks = marker->memory->arena.blocks;
+    const lull_arena *arena = &marker->memory->arena;
     word_decoder decoder = decoder_of(marker->memory);
     uintptr_t *edge = marker->edges + marker->edge_count;
     size_t head = marker->ring_head, tail = marker->ring_tail, start = marker->work;
@@ -260,10 +268,11 @@ static void step(lull_marker *marker) {
         for (int i = 0; i < 2 && tail - head < LULL_MARKER_RING && marker->depth; i++) {
             uintptr_t next = marker->ring[tail++ % LULL_MARKER_RING] = marker->stack[--marker->depth];
             __builtin_prefetch((const void *)(decoder.base + (next & OFFSET_BITS)));
+            __builtin_prefetch(&arena->pages[(next & OFFSET_BITS) / LULL_PAGE_BYTES]);
         }
         if (head == tail) break;
         uintptr_t entry = marker->ring[head % LULL_MARKER_RING];
-        uint64_t mask = LULL_RARELY(entry & (SLICE | KEY)) ? 0 : blocks[entry / LULL_BLOCK_BYTES].slot_mask;
+        uint64_t mask = LULL_RARELY(entry & (SLICE | KEY)) ? 0 : lull_shape_of(arena, entry)->slot_mask;
         if (mask) {
             edge = scan_masked(marker, &decoder, edge, entry, mask);
         } else {
@@ -287,12 +296,64 @@ static void add_object(lull_marker *marker, size_t object) {
     marker->edges[marker->edge_count++] = object;
 }
 
-static void add_remembered(lull_marker *marker, const uintptr_t *entries, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (i + LULL_MARKER_RING < count) __builtin_prefetch(lull_remembered_slot(entries[i + LULL_MARKER_RING]));
-        lull_slot word = lull_remembered_word(&marker->memory->arena, entries[i]);
-        lull_marker_add_slots(marker, &word, 1);
+// Most words of a card lead to old objects, and the filter spares those a cache miss.
+static void add_if_maybe_condemned(lull_marker *marker, const word_decoder *decoder, const lull_slot *slot) {
+    uintptr_t word = lull_slot_read(slot), *edge = marker->edges + marker->edge_count;
+    if (lull_side_get(&marker->marking->condemned_filter[lull_filter_index(word)]))
+        marker->edge_count += (size_t)(gather(decoder, edge, word) - edge);
+}
+
+// An object with a callback is never remembered by its card, nor shares a page with one that is.
+static void scan_card(lull_marker *marker, const word_decoder *decoder, size_t card) {
+    enum { CARD_WORDS = LULL_CARD_BYTES / sizeof(lull_slot) };
+    const lull_memory *memory = marker->memory;
+    if (marker->edge_count > LULL_MARKER_EDGES - CARD_WORDS) mark_edges(marker);
+    marker->work += CARD_WORDS;
+    for (size_t end = card, object; (object = lull_next_in_card(memory, card, end)) != LULL_NO_OBJECT;) {
+        const lull_shape *shape = lull_shape_of(&memory->arena, object);
+        size_t words = lull_object_bytes(&memory->arena, object) / sizeof(lull_slot);
+        end = object + words * sizeof(lull_slot);
+        if (shape->type->id == LULL_EPHEMERON_TYPE) {
+            lull_ephemeron_scan(marker->marking, (lull_ephemeron *)(memory->arena.base + object), &marker->tracer);
+            continue;
+        }
+        const lull_layout *layout = &shape->type->layout;
+        size_t tail = lull_layout_tail(layout, words),
+               last = (lull_least(end, card + LULL_CARD_BYTES) - object) / sizeof(lull_slot);
+        for (size_t i = object < card ? (card - object) / sizeof(lull_slot) : 0; i < last; i++)
+            if (i >= tail || (i < 64 && layout->ref_words >> i & 1))
+                add_if_maybe_condemned(marker, decoder, slots_at(memory, object) + i);
     }
+}
+
+static void prefetch_remembered(const lull_arena *arena, uintptr_t entry) {
+    if (entry % LULL_REMEMBERED_KINDS == LULL_REMEMBERED_SLOT) __builtin_prefetch((const void *)entry);
+    if (entry % LULL_REMEMBERED_KINDS != LULL_REMEMBERED_CARD) return;
+    __builtin_prefetch(arena->base + entry);
+    __builtin_prefetch(arena->base + entry + LULL_CARD_BYTES / 2);
+    __builtin_prefetch(lull_side_at(arena, entry));
+}
+
+static void add_remembered(lull_marker *marker, const uintptr_t *entries, size_t count) {
+    enum { AHEAD = 8 };
+    const lull_arena *arena = &marker->memory->arena;
+    word_decoder decoder = decoder_of(marker->memory);
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count) prefetch_remembered(arena, entries[i + AHEAD]);
+        if (entries[i] % LULL_REMEMBERED_KINDS == LULL_REMEMBERED_CARD)
+            scan_card(marker, &decoder, entries[i] - LULL_REMEMBERED_CARD);
+        else
+            lull_marker_add_slots(marker, &(lull_slot){lull_remembered_word(arena, entries[i])}, 1);
+    }
+}
+
+static void add_roots(lull_marker *marker, const lull_chunk *chunk) {
+    size_t count = lull_chunk_count(chunk);
+    lull_marker_add_slots(marker, chunk->entries, count);
+    int64_t references = 0;
+    for (size_t i = 0; i < count; i++)
+        references += lull_arena_resolve(&marker->memory->arena, chunk->entries[i]) != LULL_NO_OBJECT;
+    lull_counter_add(&marker->marking->references[chunk->root_kind], references);
 }
 
 static bool take_chunk(lull_marker *marker) {
@@ -302,6 +363,8 @@ static bool take_chunk(lull_marker *marker) {
     size_t count = lull_chunk_count(chunk);
     if (chunk->content == LULL_CHUNK_REMEMBERED) {
         add_remembered(marker, chunk->entries, count);
+    } else if (chunk->content == LULL_CHUNK_ROOTS) {
+        add_roots(marker, chunk);
     } else if (chunk->content == LULL_CHUNK_SNAPSHOT) {
         for (size_t i = 0; i < count; i++) add_object(marker, chunk->entries[i]);
     } else {
@@ -342,13 +405,12 @@ void lull_marker_leave(lull_marker *marker) {
     lull_grey_leave(&marker->marking->grey, &marker->active);
 }
 
-static void rescan_block(lull_marker *marker, uint32_t index) {
-    const lull_arena *arena = &marker->memory->arena;
-    const lull_block *block = &arena->blocks[index];
-    size_t object = lull_block_offset(index), bytes = lull_block_object_bytes(block);
-    for (size_t left = lull_block_cells(block); left; left--, object += bytes) {
-        uint8_t *side = lull_side_at(arena, object);
-        if (!(lull_side_get(side) & LULL_SIDE_UNSCANNED)) continue;
+static void rescan_page(lull_marker *marker, uint32_t page) {
+    const lull_memory *memory = marker->memory;
+    uint8_t wanted = memory->colours.old | LULL_SIDE_UNSCANNED;
+    for (size_t object = lull_page_offset(page); object < lull_page_offset(page + 1); object += LULL_GRANULE_BYTES) {
+        uint8_t *side = lull_side_at(&memory->arena, object);
+        if ((lull_side_get(side) & wanted) != wanted) continue;
         __atomic_fetch_and(side, (uint8_t)~LULL_SIDE_UNSCANNED, __ATOMIC_RELAXED);
         scan_unusual(marker, object | KEY, false); // whole, or a dropped slice could undo the progress
         while (has_work(marker)) step(marker);
@@ -360,9 +422,11 @@ void lull_marker_rescan(lull_marker *marker) {
     const lull_memory *memory = marker->memory;
     // Acquire, both: pair with lull_leave_unscanned.
     if (!atomic_exchange_explicit(&marking->grey.has_unscanned, false, memory_order_acquire)) return;
-    for (uint32_t index = 0; index < memory->flip_frontier; index++)
-        if (atomic_exchange_explicit(&memory->arena.blocks[index].has_unscanned, false, memory_order_acquire))
-            rescan_block(marker, index);
+    uint32_t end = memory->flip_frontier;
+    for (uint32_t page = 0; (page = lull_next_watched(memory, page, end, LULL_WATCH_UNSCANNED)) < end; page++) {
+        __atomic_fetch_and(&memory->arena.watch[page], (uint8_t)~LULL_WATCH_UNSCANNED, __ATOMIC_ACQUIRE);
+        rescan_page(marker, page);
+    }
 }
 
 void lull_marker_init(lull_marker *marker, lull_marking *marking, bool may_call_back) {

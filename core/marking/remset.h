@@ -1,8 +1,11 @@
-// The remembered set: the ways in which an older object or a handle may reach a newborn one.
+// The remembered set: the ways in which an older object or a root may reach a newborn one. In a watchful cycle it also
+// has the new ways to a condemned one.
 //
 // REM-COMPLETE: at a flip every such reference is here or in a thread's log, unless lost is set.
-// Duplicates and slots since overwritten are allowed. The very next cycle consumes them all, before any
-// holder can be swept.
+// Duplicates and slots since overwritten are allowed. The very next snapshot consumes them all.
+//
+// A store into an object is remembered by its card. The card then holds the stamp of the current snapshot, so that the
+// inline barrier lets further stores to it pass. Cards are relaxed, and a zero or a stale stamp costs only a duplicate.
 #ifndef LULL_CORE_MARKING_REMSET_H
 #define LULL_CORE_MARKING_REMSET_H
 
@@ -12,21 +15,29 @@
 typedef struct {
     // Pushed by managed threads and popped inside the pause, which orders them.
     struct __cds_lfs_stack chunks;
-    _Atomic int64_t bytes;       // relaxed, both: the pause orders them
-    _Atomic bool lost;           // entries were dropped, so the next cycle must be full
-    struct cds_lfs_node *sealed; // from before the last flip; guard: the collector
+    _Atomic int64_t bytes; // relaxed, both: the pause orders them
+    _Atomic bool lost;     // entries were dropped, so the next cycle must be full
+    uint64_t seals;        // one for each snapshot; guard: written in the pause
+    // Guard: the collector.
+    struct cds_lfs_node *sealed; // from before the last snapshot
+    int64_t sealed_bytes;
+    uint64_t wiped_at_seals;
 } lull_remset;
 
-// An entry is the address of a slot or, if odd, twice an object's offset plus one.
-static inline uintptr_t lull_remembered_object(size_t object) { return object * 2 + 1; }
+// An entry has its kind in its low bits.
+enum {
+    LULL_REMEMBERED_SLOT,   // the address of a slot that outlasts the next cycle
+    LULL_REMEMBERED_OBJECT, // the offset of a value whose slot may be gone by then
+    LULL_REMEMBERED_CARD,   // an offset
+    LULL_REMEMBERED_KINDS = 4,
+};
 
-// The slot that an entry names, or NULL if it names an object.
-static inline const lull_slot *lull_remembered_slot(uintptr_t entry) { return entry % 2 ? NULL : (lull_slot *)entry; }
+static inline uint8_t lull_card_stamp(const lull_remset *remset) { return (uint8_t)(remset->seals % UINT8_MAX + 1); }
 
-// The word that an entry stands for now.
+// The word that an entry other than a card stands for now.
 static inline uintptr_t lull_remembered_word(const lull_arena *arena, uintptr_t entry) {
-    const lull_slot *slot = lull_remembered_slot(entry);
-    return slot ? lull_slot_read(slot) : (uintptr_t)arena->base + entry / 2;
+    if (entry % LULL_REMEMBERED_KINDS == LULL_REMEMBERED_SLOT) return lull_slot_read((const void *)entry);
+    return (uintptr_t)arena->base + entry - LULL_REMEMBERED_OBJECT;
 }
 
 void lull_remset_init(lull_remset *remset);
@@ -42,8 +53,9 @@ bool lull_remset_seal(lull_remset *remset);
 lull_chunk *lull_remset_next_sealed(lull_remset *remset);
 void lull_remset_drop_sealed(lull_remset *remset, lull_chunks *chunks);
 
-static inline void lull_remset_lose(lull_remset *remset) {
-    atomic_store_explicit(&remset->lost, true, memory_order_relaxed);
-}
+// After each seal: zeroes the cards often enough that no stamp comes round again.
+void lull_remset_wipe_cards(lull_remset *remset, const lull_arena *arena);
+
+static inline void lull_remset_lose(lull_remset *remset) { lull_flag_set(&remset->lost, true); }
 
 #endif

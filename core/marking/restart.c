@@ -1,19 +1,22 @@
 #include "core/marking/restart.h"
 
-void lull_marking_restart(lull_marking *marking, bool scans_all_again) {
+void lull_marking_restart(lull_marking *marking, bool after_fork) {
     lull_remset_drop_sealed(&marking->remset, &marking->chunks);
-    marking->from_scratch = !lull_remset_seal(&marking->remset) || scans_all_again;
+    bool remembered_all = lull_remset_seal(&marking->remset);
+    LULL_CHECK_RULE("REM-COMPLETE", after_fork || (marking->watchful && remembered_all));
+    marking->from_scratch = marking->logs_were_lost = after_fork;
     lull_memory_condemn_newborn(marking->memory);
     lull_grey_restart(&marking->grey);
+    if (after_fork) lull_grey_drop_held(&marking->grey, &marking->chunks);
 }
 
-static void leave_block_unscanned(lull_marking *marking, uint32_t index) {
+static void leave_block_unscanned(lull_marking *marking, uint32_t block) {
     const lull_memory *memory = marking->memory;
-    const lull_block *block = &memory->arena.blocks[index];
-    size_t object = lull_block_offset(index), bytes = lull_block_object_bytes(block);
-    for (size_t left = lull_block_cells(block); left; left--, object += bytes) {
-        if (!(lull_object_side(&memory->arena, object) & memory->colours.old)) continue;
-        if (block->type->id == LULL_EPHEMERON_TYPE)
+    bool has_ephemerons = lull_block_shape(&memory->arena, block)->type->id == LULL_EPHEMERON_TYPE;
+    lull_cells cells = lull_block_cells(&memory->arena, block);
+    for (size_t object = cells.first; object < cells.end; object += cells.bytes) {
+        if (!lull_is_old(memory, object)) continue;
+        if (has_ephemerons)
             atomic_store_explicit(&((lull_ephemeron *)(memory->arena.base + object))->link, NULL, memory_order_relaxed);
         lull_leave_unscanned(marking, object);
     }
@@ -24,9 +27,8 @@ void lull_marking_scan_all_again(lull_marking *marking) {
     const lull_memory *memory = marking->memory;
     atomic_store_explicit(&marking->grey.undecided, NULL, memory_order_relaxed);
     lull_waiting_keys_reset(&marking->waiting_keys);
-    for (uint32_t index = 0; index < memory->flip_frontier; index++) {
-        const lull_block *block = &memory->arena.blocks[index];
-        if (lull_block_get_state(block) != LULL_BLOCK_UNUSED && !lull_type_is_leaf(block->type))
-            leave_block_unscanned(marking, index);
-    }
+    uint32_t end = memory->flip_frontier;
+    uint8_t from_before = (memory->colours.condemned & LULL_YOUNG_COLOURS) | LULL_WATCH_SWEPT;
+    for (uint32_t block = 0; (block = lull_next_watched(memory, block, end, from_before)) < end; block++)
+        if (!(lull_block_shape(&memory->arena, block)->traits & LULL_SIDE_LEAF)) leave_block_unscanned(marking, block);
 }

@@ -1,5 +1,4 @@
-// How roots are shown to whoever reads them, and those that are written without a barrier: the global ranges, and
-// each stack's own.
+// How roots are shown to whoever reads them, and each stack's own.
 //
 // STACK-ENDS: a compiler may step a loop's only pointer past its array before the last call. So a word of a machine
 // stack also stands for the byte before it, and every reader of roots is shown both. Nothing tells that word from a
@@ -11,11 +10,9 @@
 #include <lull/roots.h>
 #include <urcu/list.h>
 
-#include "base/lock.h"
+#include "core/memory/arena.h"
 #include "core/memory/layout.h"
 #include "safepoint/stack.h"
-
-enum { LULL_ROOT_KINDS = LULL_ROOT_FINALIZER + 1 };
 
 // Where some roots lie.
 typedef struct {
@@ -28,18 +25,12 @@ typedef struct {
 typedef struct lull_root_visitor {
     // The tracer for the roots that come next, or NULL to skip them.
     lull_tracer *(*tracer_for)(struct lull_root_visitor *visitor, lull_root_origin origin);
+    const lull_arena *arena; // it is shown only those words of a machine stack that point here
+    size_t stack_words;      // how many that was out of
 } lull_root_visitor;
 
-typedef struct {
-    lull_mutex lock;
-    struct cds_list_head ranges; // guard: lock
-} lull_root_ranges;
-
-void lull_root_ranges_init(lull_root_ranges *roots);
-void lull_root_ranges_destroy(lull_root_ranges *roots);
-lull_result lull_root_ranges_add(lull_root_ranges *roots, const void *slots, size_t count);
-lull_result lull_root_ranges_remove(lull_root_ranges *roots, const void *slots);
-void lull_root_ranges_visit(lull_root_ranges *roots, lull_tracer *tracer);
+// Moves the words that point into the arena, or at its end, to the front. Returns how many there are.
+size_t lull_sift_words(const lull_arena *arena, uintptr_t *words, size_t count);
 
 // Whether the byte before a word may lie in another cell than the word itself.
 static inline bool lull_may_be_an_end(uintptr_t word) { return (word != 0) & (word % LULL_GRANULE_BYTES == 0); }

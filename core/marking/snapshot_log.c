@@ -2,45 +2,56 @@
 
 #include "base/race_window.h"
 
-void lull_snapshot_flush(lull_snapshot_log *log) {
-    lull_marking *marking = log->marking;
-    const lull_memory *memory = log->memory;
-    size_t condemned = 0;
+// With more chunks waiting than this, the markers are behind, and a log that repeated itself could grow without bound.
+enum { BACKLOG_CHUNKS = 64 };
+
+// Leaves the condemned objects at the start of the log, and returns how many.
+static size_t sift(lull_snapshot_log *log) {
+    const lull_arena *arena = &log->memory->arena;
+    uint8_t condemned = log->memory->colours.condemned,
+            settled = log->memory->colours.old | log->memory->colours.newborn;
+    size_t suspects = 0, count = 0;
+    // This loop has no branch on a side byte, so its cache misses overlap.
     for (size_t i = 0; i < log->count; i++) {
-        size_t object = lull_arena_resolve(&memory->arena, log->words[i]);
-        if (lull_is_condemned(memory, object)) log->words[condemned++] = object;
+        size_t offset = log->words[suspects] = lull_word_offset(arena, log->words[i]);
+        suspects += !(lull_side_get(lull_side_at(arena, offset)) & settled);
+    }
+    for (size_t i = 0; i < suspects; i++) {
+        size_t object = lull_arena_resolve(arena, (uintptr_t)arena->base + log->words[i]);
+        log->words[count] = object;
+        count += (lull_object_side(arena, object) & condemned) != 0;
     }
     log->count = 0;
-    if (!condemned) return;
+    return count;
+}
 
-    lull_chunk *chunk = lull_chunk_new(&marking->chunks, LULL_CHUNK_SNAPSHOT, log->words, condemned);
+// False if another log has it, or it is marked by now.
+static bool claim(const lull_memory *memory, size_t object) {
+    uint8_t *side = lull_side_at(&memory->arena, object), was = lull_side_get(side);
+    while (was & memory->colours.condemned && !(was & LULL_SIDE_LOGGED))
+        if (__atomic_compare_exchange_n(side, &was, was | LULL_SIDE_LOGGED, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
+// Roots never go by the flag, since the log that set it may be one that is held back and then dropped.
+static size_t drop_repeats(lull_snapshot_log *log, size_t count) {
+    const lull_grey *grey = &log->marking->grey;
+    bool is_wanted = lull_flag(&grey->holding) || lull_grey_chunk_count(grey) > BACKLOG_CHUNKS;
+    if (!is_wanted || log->kind == LULL_LOG_OF_ROOTS || log->marking->logs_were_lost) return count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (claim(log->memory, log->words[i])) log->words[kept++] = log->words[i];
+    return kept;
+}
+
+void lull_snapshot_flush(lull_snapshot_log *log) {
+    lull_marking *marking = log->marking;
+    size_t count = drop_repeats(log, sift(log));
     LULL_RACE_WINDOW("log filtered");
-    if (!lull_grey_open_for_log(&marking->grey)) { // by GREY-END these were integers, or are marked by now
-        if (chunk) lull_chunk_free(&marking->chunks, chunk);
-        return;
-    }
-    if (chunk) lull_grey_add(&marking->grey, chunk);
-    for (size_t i = 0; !chunk && i < condemned; i++) lull_leave_unscanned(marking, log->words[i]);
+    // If it is too late, then by GREY-END these were integers, or are marked by now.
+    if (!count || !lull_grey_open_for_log(&marking->grey)) return;
+    if (!lull_grey_add_log(&marking->grey, &marking->chunks, log->kind, log->words, count))
+        for (size_t i = 0; i < count; i++) lull_leave_unscanned(marking, log->words[i]);
     lull_grey_close(&marking->grey);
-}
-
-static void log_roots(lull_tracer *tracer, const lull_slot *slots, size_t count) {
-    lull_root_logger *roots = caa_container_of(tracer, lull_root_logger, tracer);
-    const lull_memory *memory = roots->log->memory;
-    for (size_t i = 0; i < count; i++) {
-        uintptr_t word = lull_slot_read(&slots[i]);
-        size_t object = lull_arena_resolve(&memory->arena, word);
-        roots->references[roots->kind] += object != LULL_NO_OBJECT;
-        if (lull_is_condemned(memory, object)) lull_snapshot_add(roots->log, word);
-    }
-}
-
-static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin origin) {
-    lull_root_logger *roots = (lull_root_logger *)visitor;
-    roots->kind = origin.kind;
-    return &roots->tracer;
-}
-
-lull_root_logger lull_root_logger_for(lull_snapshot_log *log) {
-    return (lull_root_logger){.visitor = {tracer_for}, .tracer = {log_roots}, .log = log};
 }

@@ -7,17 +7,25 @@
 #include "base/section.h"
 #include "core/memory/arena.h"
 
+enum { SHARE_OF_LIMIT = 64 };   // that it may take even past the limit, which keeps a bucket to a few dozen ephemerons
 enum { PREFETCH_BUCKETS = 16 }; // about as many cache misses as a core keeps in flight
 
 static size_t buckets_bytes(unsigned bits) { return sizeof(lull_ephemeron *) << bits; }
 
-static void free_buckets(lull_ephemeron **buckets, unsigned bits) {
-    if (bits > LULL_BUILT_IN_BUCKET_BITS) lull_pages_unmap(buckets, buckets_bytes(bits));
+static void free_buckets(const lull_waiting_keys *table, lull_ephemeron **buckets, unsigned bits) {
+    if (bits <= LULL_BUILT_IN_BUCKET_BITS) return;
+    lull_pages_unmap(buckets, buckets_bytes(bits));
+    lull_counter_add(&table->ledger->log_bytes, -(int64_t)buckets_bytes(bits));
+}
+
+void lull_waiting_keys_init(lull_waiting_keys *table, lull_ledger *ledger) {
+    table->ledger = ledger;
+    lull_waiting_keys_reset(table);
 }
 
 void lull_waiting_keys_reset(lull_waiting_keys *table) {
     LULL_SECTION();
-    free_buckets(table->buckets, table->bucket_bits);
+    free_buckets(table, table->buckets, table->bucket_bits);
     if (table->count) memset(table->built_in, 0, sizeof table->built_in);
     table->buckets = table->built_in;
     table->bucket_bits = LULL_BUILT_IN_BUCKET_BITS;
@@ -37,8 +45,12 @@ static void insert(lull_waiting_keys *table, lull_ephemeron *ephemeron) {
 static void grow(lull_waiting_keys *table) {
     lull_ephemeron **old = table->buckets;
     unsigned old_bits = table->bucket_bits, bits = 65 - (unsigned)__builtin_clzl(table->count);
-    lull_ephemeron **buckets = lull_pages_map(buckets_bytes(bits), LULL_HUGE_PAGE_BYTES);
+    int64_t bytes = (int64_t)buckets_bytes(bits), limit_bytes = lull_counter(&table->ledger->limit_bytes);
+    bool fits =
+        bytes <= lull_most(limit_bytes - lull_ledger_committed_bytes(table->ledger), limit_bytes / SHARE_OF_LIMIT);
+    lull_ephemeron **buckets = fits ? lull_pages_map(buckets_bytes(bits), LULL_TRACT_BYTES) : NULL;
     if (!buckets) return;
+    lull_counter_add(&table->ledger->log_bytes, bytes);
     lull_pages_prefer_huge(buckets, buckets_bytes(bits), true); // it is read at random
     lull_section_enter(); // a child of fork only resets the table, for which these two must agree
     table->buckets = buckets;
@@ -51,7 +63,7 @@ static void grow(lull_waiting_keys *table) {
             insert(table, each);
         }
     }
-    free_buckets(old, old_bits);
+    free_buckets(table, old, old_bits);
 }
 
 void lull_waiting_keys_add(lull_waiting_keys *table, lull_ephemeron *ephemeron) {

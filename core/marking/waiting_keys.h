@@ -5,17 +5,21 @@
 #define LULL_CORE_MARKING_WAITING_KEYS_H
 
 #include "core/marking/weak_objects.h"
+#include "core/memory/ledger.h"
 
 enum { LULL_BUILT_IN_BUCKET_BITS = 8 }; // enough for a cycle with few ephemerons to map nothing
 
 // It works, more slowly, if it cannot grow.
 typedef struct {
+    lull_ledger *ledger;
     lull_ephemeron **buckets;
     unsigned bucket_bits;
     size_t count;
     lull_ephemeron *built_in[1 << LULL_BUILT_IN_BUCKET_BITS];
 } lull_waiting_keys;
 
+// table starts zeroed.
+void lull_waiting_keys_init(lull_waiting_keys *table, lull_ledger *ledger);
 void lull_waiting_keys_reset(lull_waiting_keys *table);
 void lull_waiting_keys_add(lull_waiting_keys *table, lull_ephemeron *ephemeron);
 

@@ -13,45 +13,57 @@
 #include "base/counter.h"
 #include "core/memory/memory.h"
 
-enum { LULL_SPARE_BLOCKS = 8 }; // for one hold of the pool's lock: 512 KiB, which a busy thread soon fills
-
-// Where one type and size class gets its runs.
+// Where a thread gets the runs of one shape.
 typedef struct lull_source {
     lull_run *run;
+    lull_run own_run; // for a size that the inline path does not serve
+    lull_shape *shape;
     struct lull_source *next_active;
-    uint32_t block;      // owned, or LULL_NO_BLOCK
-    uint32_t queued;     // more that it owns, linked by next, or LULL_NO_BLOCK
-    uint32_t next_byte;  // in the block: where the search for free cells goes on
-    uint32_t used_bytes; // the block has never had an object from here on
-    uint32_t cell_bytes;
-    uint32_t run_bytes; // doubles with use, so that a type seldom used touches little
-    bool active;        // in the allocator's list
-    uint8_t side;       // what its cells are stamped with
+    size_t next, end;   // in the block: where the search for free cells goes on, and stops
+    uint32_t block;     // owned, or LULL_NO_BLOCK
+    uint32_t queued;    // more that it owns, linked by next, or LULL_NO_BLOCK
+    uint16_t run_bytes; // these two double with use, so that a shape seldom used takes little
+    uint8_t block_pages;
+    bool fresh;  // the block has no object from next on
+    bool active; // in the allocator's list
 } lull_source;
+
+// What a thread has for one type.
+typedef struct {
+    lull_run runs[LULL_LINEAR_CLASSES];
+    lull_source **sources; // by size class; NULL for one not yet used
+    unsigned source_count;
+} lull_row;
 
 typedef struct {
     lull_memory *memory;
-    lull_run **rows;
+    lull_run **rows; // each is a lull_row
     uint32_t row_count;
     lull_source *active;
-    uint32_t spare[LULL_SPARE_BLOCKS]; // free blocks, from spare_next to spare_end
-    unsigned spare_next, spare_end, spare_batch;
-    int64_t credit_bytes;             // charged to the footprint and not yet used
+    lull_extent spare; // free pages
+    unsigned spare_blocks;
+    int64_t record_bytes;             // of its rows and sources
     _Atomic int64_t unreported_bytes; // allocated, but not in the ledger; relaxed: others only estimate
     int64_t taken_bytes;              // allocated, ever
-    bool has_waited;                  // see lull_ledger_charge
+    bool has_waited;                  // see lull_ledger_room_bytes
 } lull_allocator;
 
 void lull_allocator_destroy(lull_allocator *allocator);
 
-// The run for a type and size class; NULL when out of memory. It may move allocator->rows.
-lull_run *lull_allocator_add_row(lull_allocator *allocator, const lull_type_info *type);
+// NULL if it has none yet. type is below row_count.
+static inline lull_source *lull_allocator_source(const lull_allocator *allocator, lull_type type, unsigned size_class) {
+    const lull_row *row = (const lull_row *)allocator->rows[type.id];
+    return size_class < row->source_count ? row->sources[size_class] : NULL;
+}
 
-// Refills an empty run from a hole in the block that it has, if there is one. type is below row_count.
-bool lull_allocator_next_hole(lull_allocator *allocator, lull_type type, unsigned size_class);
+// The same, made if need be; NULL when out of memory. It may move allocator->rows.
+lull_source *lull_allocator_add_source(lull_allocator *allocator, lull_type_info *type, unsigned size_class);
+
+// Refills an empty run from the block that it has, if that has a free cell.
+bool lull_allocator_next_run(lull_allocator *allocator, lull_source *source);
 
 // Refills an empty run. Without may_grow it fails rather than touch new memory.
-bool lull_allocator_refill(lull_allocator *allocator, lull_type_info *type, unsigned size_class, bool may_grow);
+bool lull_allocator_refill(lull_allocator *allocator, lull_source *source, bool may_grow);
 
 // Gives back the unused ends of all runs, and all blocks.
 void lull_allocator_retire(lull_allocator *allocator);
@@ -62,6 +74,12 @@ void lull_allocator_report(lull_allocator *allocator);
 static inline void lull_allocator_count(lull_allocator *allocator, int64_t bytes) {
     allocator->taken_bytes += bytes;
     lull_counter_set(&allocator->unreported_bytes, lull_counter(&allocator->unreported_bytes) + bytes);
+}
+
+static inline void *lull_source_bump(lull_source *source) {
+    char *object = source->run->cursor;
+    source->run->cursor += source->shape->cell_bytes;
+    return object;
 }
 
 #endif

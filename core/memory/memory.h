@@ -3,22 +3,33 @@
 #define LULL_CORE_MEMORY_MEMORY_H
 
 #include "core/memory/bins.h"
-#include "core/memory/block_pool.h"
-#include "core/memory/ledger.h"
+#include "core/memory/residence.h"
+#include "core/memory/types.h"
+
+// A block's first page has a watch byte, with these flags and the young colours of the epochs in which it was
+// allocated in, until they are swept. A tract's has those colours too, so that a young cycle skips most of a large
+// heap. They are relaxed, as side bytes are, and changed by read-modify-writes wherever another thread may be adding a
+// bit.
+enum {
+    LULL_WATCH_SWEPT = 0x04,     // it has outlasted a sweep
+    LULL_WATCH_UNSCANNED = 0x08, // on any page: see lull_leave_unscanned
+    LULL_WATCH_ANY_BLOCK = LULL_YOUNG_COLOURS | LULL_WATCH_SWEPT,
+};
 
 typedef struct {
     lull_arena arena;
-    bool generational; // fixed at creation
+    bool generational; // these two are fixed at creation
+    uint8_t *filters;  // one for each young colour: see lull_young_filter
 
     // The latest cycle. Guard: written only inside the pause.
     lull_colours colours;
     bool full;
     uint64_t epoch;
-    uint32_t flip_frontier; // every condemned object is in a block below this
+    uint32_t flip_frontier; // every condemned object is in a page below this
 
     lull_types types;
     lull_ledger ledger;
-    LULL_OWN_LINE lull_block_pool pool;
+    LULL_OWN_LINE lull_page_pool pool;
     lull_bins bins;
 } lull_memory;
 
@@ -32,25 +43,25 @@ void lull_memory_flip(lull_memory *memory, uint64_t epoch, bool full);
 // With the world stopped and every run retired: condemns what was born since the flip, in the same cycle.
 void lull_memory_condemn_newborn(lull_memory *memory);
 
-// Once no thread uses the filter from before the flip, blanks it for the next.
-void lull_memory_blank_old_filter(lull_memory *memory);
+// Once the sweep is over: blanks what led to the condemned young colour, which the next flip brings back into use.
+void lull_memory_forget_condemned(lull_memory *memory);
 
-// The first block from index up to end that may hold a condemned object, or end.
-uint32_t lull_next_condemned_block(const lull_memory *memory, uint32_t index, uint32_t end);
+// The first page from that one up to end whose watch byte has any of the bits, or end.
+uint32_t lull_next_watched(const lull_memory *memory, uint32_t page, uint32_t end, uint8_t bits);
 
-// For an unused block that is about to hold objects of this type and size.
-void lull_block_describe(lull_memory *memory, lull_block *block, lull_type_info *type, size_t object_bytes);
+// Likewise, the first block that may hold a condemned object.
+static inline uint32_t lull_next_condemned_block(const lull_memory *memory, uint32_t page, uint32_t end) {
+    return lull_next_watched(memory, page, end,
+                             (memory->colours.condemned & LULL_YOUNG_COLOURS) | (memory->full ? LULL_WATCH_SWEPT : 0));
+}
+
 // For a block that is about to get newborn objects: shows it to the barrier, and to the next young cycle.
 void lull_block_watch(lull_memory *memory, uint32_t block);
 
-static inline uint8_t lull_newborn_side(const lull_memory *memory, const lull_type_info *type) {
-    return lull_type_is_leaf(type) ? memory->colours.newborn | LULL_SIDE_LEAF : memory->colours.newborn;
-}
-
-// The barrier's filter while no marking goes on: non-zero for each block that has been allocated in since
-// the flip, and for those a multiple of 4 GiB away. Relaxed, as side bytes are. With generational=off it is blank.
-static inline uint8_t *lull_newborn_filter(const lull_memory *memory) {
-    return memory->arena.filters + (size_t)(memory->colours.newborn - 1) * LULL_FILTER_BYTES;
+// Non-zero for each span that has been allocated in with that colour, and for those a multiple of 4 GiB away. Relaxed,
+// as side bytes are.
+static inline uint8_t *lull_young_filter(const lull_memory *memory, uint8_t colour) {
+    return memory->filters + (size_t)(colour - 1) * LULL_FILTER_BYTES;
 }
 
 static inline bool lull_is_condemned(const lull_memory *memory, size_t object) {
@@ -59,6 +70,10 @@ static inline bool lull_is_condemned(const lull_memory *memory, size_t object) {
 
 static inline bool lull_is_newborn(const lull_memory *memory, size_t object) {
     return lull_object_side(&memory->arena, object) & memory->colours.newborn;
+}
+
+static inline bool lull_is_old(const lull_memory *memory, size_t object) {
+    return lull_object_side(&memory->arena, object) & memory->colours.old;
 }
 
 static inline size_t lull_offset_of(const lull_memory *memory, const void *address) {

@@ -7,7 +7,8 @@
 // condemned. Marking gives it the current old colour, and sweeping frees it if marking did not.
 //
 // Threads: markers write only condemned bytes and allocators only free or newborn ones, so plain relaxed
-// stores do. Two markers may both take an object, which costs a second scan and nothing else.
+// stores do. Two markers may both take an object, which costs a second scan and nothing else. A log adds its flag by
+// compare-and-swap, so that it undoes no mark.
 #ifndef LULL_CORE_MEMORY_SIDE_H
 #define LULL_CORE_MEMORY_SIDE_H
 
@@ -16,9 +17,12 @@
 enum {
     LULL_YOUNG_COLOURS = 0x03,
     LULL_OLD_COLOURS = 0x0c,
-    LULL_SIDE_LEAF = 0x10,      // has no slots
-    LULL_SIDE_UNSCANNED = 0x20, // marked when no stack had room for it
-    LULL_SIDE_AWAITED = 0x80,   // condemned, and the key of a marked ephemeron
+    LULL_SIDE_LEAF = 0x10,                                  // has no slots
+    LULL_SIDE_UNSCANNED = 0x20,                             // on a marked object: no stack had room for it
+    LULL_SIDE_LOGGED = 0x20,                                // on a condemned one: some log has it already
+    LULL_SIDE_CALLBACK = 0x40,                              // has a trace callback
+    LULL_SIDE_AWAITED = 0x80,                               // condemned, and the key of a marked ephemeron
+    LULL_SIDE_TRAITS = LULL_SIDE_LEAF | LULL_SIDE_CALLBACK, // these last as long as the object
 };
 
 // Guard: written only inside the pause.

@@ -4,13 +4,19 @@
 #include "base/sanitizer.h"
 
 enum {
-    BATCH_BLOCKS = 16, // about ten microseconds
+    BATCH_BLOCKS = 64, // these two: about ten microseconds
+    BATCH_PAGES = 256,
+    MOST_PIECES = BATCH_PAGES + LULL_MOST_BLOCK_PAGES,
     // A block with less than this share free is not worth allocating in and sweeping again.
     LISTED_FREE_SHARE = 8,
+    // A young cycle splits a block only if it needs at most this share of the pages. Others are soon filled again.
+    SPARSE_SHARE = 4,
 };
 
+// What a block has, and what starts in each of its pages.
 typedef struct {
-    size_t swept, old, newborn;
+    size_t swept;
+    uint16_t old[LULL_MOST_BLOCK_PAGES], kept[LULL_MOST_BLOCK_PAGES];
 } cell_counts;
 
 typedef struct {
@@ -18,9 +24,9 @@ typedef struct {
     lull_memory *memory;
     bool thorough;
     lull_sweep_totals totals;
-    int64_t refund_bytes;
-    uint32_t emptied[BATCH_BLOCKS], roomy[BATCH_BLOCKS];
-    unsigned emptied_count, roomy_count;
+    size_t emptied_count, roomy_count;
+    lull_extent emptied[MOST_PIECES];
+    uint32_t roomy[MOST_PIECES];
 } batch;
 
 void lull_sweep_init(lull_sweep *sweep, lull_memory *memory) {
@@ -29,7 +35,7 @@ void lull_sweep_init(lull_sweep *sweep, lull_memory *memory) {
 
 void lull_sweep_open(lull_sweep *sweep, bool thorough) {
     lull_lock(&sweep->lock);
-    LULL_CHECK(!sweep->active && !lull_sweep_blocks_left(sweep));
+    LULL_CHECK(!sweep->active && !lull_sweep_pages_left(sweep));
     sweep->thorough = thorough;
     sweep->totals = (lull_sweep_totals){0};
     atomic_store_explicit(&sweep->next, 0, memory_order_relaxed);
@@ -37,22 +43,21 @@ void lull_sweep_open(lull_sweep *sweep, bool thorough) {
     lull_unlock(&sweep->lock);
 }
 
-static cell_counts sweep_cells(const lull_sweep *sweep, uint32_t index) {
+static cell_counts sweep_cells(const lull_sweep *sweep, uint32_t block, lull_cells cells) {
     const lull_memory *memory = sweep->memory;
-    const lull_block *block = &memory->arena.blocks[index];
-    size_t bytes = lull_block_object_bytes(block), offset = lull_block_offset(index);
     lull_colours colours = memory->colours;
     cell_counts counts = {0};
-    uint8_t *side = lull_side_at(&memory->arena, offset);
-    for (size_t left = lull_block_cells(block); left; left--, offset += bytes, side += bytes / LULL_GRANULE_BYTES) {
-        uint8_t byte = lull_side_get(side);
-        counts.old += (byte & colours.old) != 0;
-        counts.newborn += (byte & colours.newborn) != 0;
-        if (!(byte & colours.condemned)) continue;
-        counts.swept++;
-        if (sweep->freeing) sweep->freeing(sweep->data, offset, bytes);
-        lull_asan_forbid(memory->arena.base + offset, bytes);
-        __atomic_store_n(side, 0, __ATOMIC_RELEASE); // Release: pairs with cell_is_free.
+    for (size_t cell = cells.first; cell < cells.end; cell += cells.bytes) {
+        uint8_t *side = lull_side_at(&memory->arena, cell), byte = lull_side_get(side);
+        if (byte & colours.condemned) {
+            counts.swept++;
+            if (sweep->freeing) sweep->freeing(sweep->data, cell, cells.bytes);
+            lull_asan_forbid(memory->arena.base + cell, cells.bytes);
+            __atomic_store_n(side, 0, __ATOMIC_RELEASE); // Release: pairs with cell_is_free.
+        } else if (byte) {
+            counts.old[lull_page_of(cell) - block] += (byte & colours.old) != 0;
+            counts.kept[lull_page_of(cell) - block]++;
+        }
     }
     return counts;
 }
@@ -64,15 +69,15 @@ static size_t sum_of_bytes(uint64_t word) {
 
 // The same for a block that nobody else writes, eight granules at a time. A side byte has exactly one
 // colour, so whatever is neither old nor newborn is condemned.
-static cell_counts sweep_words(const lull_memory *memory, uint32_t index) {
-    enum { STRETCH_WORDS = 64 }; // few enough for a byte to count them
-    lull_side_word *side = (lull_side_word *)lull_side_at(&memory->arena, lull_block_offset(index));
+static cell_counts sweep_words(const lull_memory *memory, lull_extent extent) {
+    enum { PAGE_WORDS = LULL_PAGE_GRANULES / sizeof(lull_side_word) };
+    lull_side_word *side = (lull_side_word *)lull_side_at(&memory->arena, lull_page_offset(extent.first));
     int old_bit = __builtin_ctz(memory->colours.old), newborn_bit = __builtin_ctz(memory->colours.newborn);
     uint64_t condemned = memory->colours.condemned * LULL_EACH_BYTE;
     cell_counts counts = {0};
-    for (const lull_side_word *end = side + LULL_BLOCK_GRANULES / 8; side < end; side += STRETCH_WORDS) {
+    for (size_t page = 0; page < extent.count; page++, side += PAGE_WORDS) {
         uint64_t swept = 0, old = 0, newborn = 0;
-        for (size_t i = 0; i < STRETCH_WORDS; i++) {
+        for (size_t i = 0; i < PAGE_WORDS; i++) {
             uint64_t word = __atomic_load_n(&side[i], __ATOMIC_RELAXED);
             old += word >> old_bit & LULL_EACH_BYTE;
             newborn += word >> newborn_bit & LULL_EACH_BYTE;
@@ -82,73 +87,135 @@ static cell_counts sweep_words(const lull_memory *memory, uint32_t index) {
             __atomic_store_n(&side[i], word & ~(dead * 0xff), __ATOMIC_RELAXED);
         }
         counts.swept += sum_of_bytes(swept);
-        counts.old += sum_of_bytes(old);
-        counts.newborn += sum_of_bytes(newborn);
+        counts.old[page] = (uint16_t)sum_of_bytes(old);
+        counts.kept[page] = (uint16_t)sum_of_bytes(old + newborn);
     }
     return counts;
 }
 
-static void free_block(batch *work, uint32_t index, size_t span) {
-    lull_block *block = &work->memory->arena.blocks[index];
-    bool large = block->size_class == LULL_SIZE_CLASSES;
-    work->refund_bytes += large ? (int64_t)span * LULL_BLOCK_BYTES : block->charged_bytes;
-    LULL_ASSERT_RULE("POOL-BLANK",
-                     lull_sides_are_blank(&work->memory->arena, lull_block_offset(index), span * LULL_BLOCK_BYTES));
-    lull_block_move(block, LULL_BLOCK_UNUSED);
-    if (large)
-        lull_pool_put_span(&work->memory->pool, index, span);
-    else
-        work->emptied[work->emptied_count++] = index;
+static size_t sum_of(const uint16_t *counts, size_t pages) {
+    size_t sum = 0;
+    for (size_t i = 0; i < pages; i++) sum += counts[i];
+    return sum;
+}
+
+static void free_pages(batch *work, lull_extent extent) {
+    lull_block_erase(&work->memory->arena, extent);
+    work->emptied[work->emptied_count++] = extent;
+}
+
+// A bit for each page in which an object starts, or into which one reaches.
+static uint64_t needed_pages(const lull_arena *arena, lull_extent extent, const cell_counts *counts) {
+    uint64_t needed = 0;
+    for (uint32_t page = 0; page < extent.count; page++) {
+        size_t start = lull_page_offset(extent.first + page), lead = lull_entry_lead(lull_page_entry_at(arena, start));
+        bool is_reached = lead && lead <= lull_page_offset(page) && lull_object_side(arena, start - lead);
+        needed |= (uint64_t)(counts->kept[page] || is_reached) << page;
+    }
+    return needed;
+}
+
+// Makes a block of some pages of the one that was swept.
+static void keep_piece(batch *work, lull_extent piece, const uint16_t *old, const uint16_t *kept) {
+    lull_memory *memory = work->memory;
+    lull_block *block = &memory->arena.blocks[piece.first];
+    size_t old_count = sum_of(old, piece.count), kept_count = sum_of(kept, piece.count);
+    atomic_store_explicit(&block->pages, piece.count, memory_order_relaxed);
+    block->old_count = (uint16_t)old_count;
+    lull_block_move(block, LULL_BLOCK_FULL);
+    lull_side_set(&memory->arena.watch[piece.first], LULL_WATCH_SWEPT);
+    if (kept_count > old_count) lull_block_watch(memory, piece.first);
+    work->totals.kept_blocks++;
+
+    lull_cells cells = lull_block_cells(&memory->arena, piece.first);
+    size_t bytes = cells.end - cells.first, free_bytes = bytes - kept_count * cells.bytes;
+    if (!free_bytes || (!work->thorough && free_bytes < bytes / LISTED_FREE_SHARE)) return;
+    block->bin = (uint8_t)(free_bytes * LULL_BINS / bytes);
+    work->roomy[work->roomy_count++] = piece.first;
+}
+
+static void unmake_block(lull_memory *memory, uint32_t block) {
+    lull_side_set(&memory->arena.watch[block], 0);
+    lull_block_move(&memory->arena.blocks[block], LULL_BLOCK_UNUSED);
+}
+
+static void sort_pages(batch *work, lull_extent extent, const cell_counts *counts) {
+    lull_memory *memory = work->memory;
+    uint64_t needed = sum_of(counts->kept, extent.count) ? needed_pages(&memory->arena, extent, counts) : 0;
+    if (!memory->full && (uint32_t)__builtin_popcountll(needed) * SPARSE_SHARE > extent.count)
+        needed = lull_low_bits(extent.count);
+    unmake_block(memory, extent.first);
+    for (uint32_t page = 0, count; page < extent.count; page += count) {
+        bool keeps = needed >> page & 1;
+        count = (uint32_t)lull_least((size_t)lull_low_ones((keeps ? needed : ~needed) >> page),
+                                     (size_t)extent.count - page);
+        if (keeps)
+            keep_piece(work, (lull_extent){extent.first + page, count}, &counts->old[page], &counts->kept[page]);
+        else
+            free_pages(work, (lull_extent){extent.first + page, count});
+    }
 }
 
 static void sweep_block(batch *work, uint32_t index) {
     lull_memory *memory = work->memory;
     lull_block *block = &memory->arena.blocks[index];
-    bool ours = lull_bins_withdraw(&memory->bins, index), large = block->size_class == LULL_SIZE_CLASSES;
+    bool ours = lull_bins_withdraw(&memory->bins, index),
+         large = lull_shape_is_large(lull_block_shape(&memory->arena, index));
     LULL_RACE_WINDOW("sweeping a block");
-    size_t bytes = lull_block_object_bytes(block), cells = lull_block_cells(block);
-    if (large) bytes = lull_round_up(bytes, LULL_BLOCK_BYTES);
-    size_t span = large ? bytes / LULL_BLOCK_BYTES : 1;
-    bool by_words = ours && bytes < 8 * (size_t)LULL_GRANULE_BYTES && !work->sweep->freeing && !LULL_ASAN;
-    cell_counts counts = by_words ? sweep_words(memory, index) : sweep_cells(work->sweep, index);
+    lull_extent extent = {index, lull_block_pages(block)};
+    lull_cells cells = lull_block_cells(&memory->arena, index);
+    bool by_words = ours && cells.bytes < 8 * (size_t)LULL_GRANULE_BYTES && !work->sweep->freeing && !LULL_ASAN;
+    cell_counts counts = by_words ? sweep_words(memory, extent) : sweep_cells(work->sweep, index, cells);
 
-    int64_t old_change = (int64_t)counts.old - block->old_count;
-    block->old_count = (uint32_t)counts.old;
+    size_t bytes = lull_counted_bytes(cells.bytes), old_count = sum_of(counts.old, LULL_MOST_BLOCK_PAGES);
+    int64_t old_change = (int64_t)old_count - block->old_count;
+    block->old_count = (uint16_t)old_count;
     work->totals.swept_count += (int64_t)counts.swept;
     work->totals.swept_bytes += (int64_t)(counts.swept * bytes);
     work->totals.old_count += old_change;
     work->totals.old_bytes += old_change * (int64_t)bytes;
-    for (uint8_t *watch = &memory->arena.watch[index]; watch < &memory->arena.watch[index + span]; watch++)
-        if (lull_side_get(watch) & memory->colours.condemned)
-            __atomic_fetch_and(watch, memory->colours.newborn, __ATOMIC_RELAXED); // an owner may be adding that colour
-    if (!ours) return;
 
-    size_t free_cells = cells - counts.old - counts.newborn;
-    if (free_cells == cells)
-        free_block(work, index, span);
-    else if (free_cells && (work->thorough || free_cells >= cells / LISTED_FREE_SHARE))
-        work->roomy[work->roomy_count++] = index;
+    if (large && counts.swept) {
+        unmake_block(memory, index);
+        free_pages(work, extent);
+    } else if (ours && !large) {
+        sort_pages(work, extent, &counts);
+    } else { // an owner may be adding the newborn colour
+        __atomic_fetch_or(&memory->arena.watch[index], LULL_WATCH_SWEPT, __ATOMIC_RELAXED);
+        __atomic_fetch_and(&memory->arena.watch[index], LULL_WATCH_SWEPT | memory->colours.newborn, __ATOMIC_RELAXED);
+    }
 }
 
 // Picks blocks under the lock. Once it is released, a block that nobody has picked can change only
-// between owned, listed and full.
+// between owned, listed and full. The pieces of a picked one all lie behind next.
 static unsigned take_blocks(lull_sweep *sweep, uint32_t *blocks) {
     uint32_t next = atomic_load_explicit(&sweep->next, memory_order_relaxed);
     uint32_t end = atomic_load_explicit(&sweep->end, memory_order_relaxed);
     unsigned count = 0;
-    while (count < BATCH_BLOCKS && next < end && (next = lull_next_condemned_block(sweep->memory, next, end)) < end)
-        blocks[count++] = next++;
+    for (size_t pages = 0; count < BATCH_BLOCKS && pages < BATCH_PAGES;) {
+        next = lull_next_condemned_block(sweep->memory, next, end);
+        if (next == end) break;
+        uint32_t block_pages = lull_block_pages(&sweep->memory->arena.blocks[next]);
+        blocks[count++] = next;
+        next += block_pages;
+        pages += lull_least((size_t)block_pages, (size_t)LULL_MOST_BLOCK_PAGES);
+    }
     atomic_store_explicit(&sweep->next, next, memory_order_relaxed);
     return count;
 }
 
 bool lull_sweep_batch(lull_sweep *sweep) {
-    if (!lull_sweep_blocks_left(sweep)) return false;
+    if (!lull_sweep_pages_left(sweep)) return false;
     lull_memory *memory = sweep->memory;
     uint32_t blocks[BATCH_BLOCKS];
     LULL_SECTION();
     lull_lock(&sweep->lock);
-    batch work = {.sweep = sweep, .memory = memory, .thorough = sweep->thorough};
+    batch work; // its arrays are too large to zero for each batch
+    work.sweep = sweep;
+    work.memory = memory;
+    work.thorough = sweep->thorough;
+    work.totals = (lull_sweep_totals){0};
+    work.emptied_count = work.roomy_count = 0;
     unsigned count = take_blocks(sweep, blocks);
     sweep->active += count != 0;
     lull_unlock(&sweep->lock);
@@ -157,7 +224,6 @@ bool lull_sweep_batch(lull_sweep *sweep) {
     for (unsigned i = 0; i < count; i++) sweep_block(&work, blocks[i]);
     lull_bins_put(&memory->bins, work.roomy, work.roomy_count);
     lull_pool_put(&memory->pool, work.emptied, work.emptied_count);
-    lull_ledger_refund(&memory->ledger, work.refund_bytes);
     lull_counter_add(&memory->ledger.freed_bytes, work.totals.swept_bytes);
 
     lull_lock(&sweep->lock);
@@ -165,6 +231,7 @@ bool lull_sweep_batch(lull_sweep *sweep) {
     sweep->totals.swept_bytes += work.totals.swept_bytes;
     sweep->totals.old_count += work.totals.old_count;
     sweep->totals.old_bytes += work.totals.old_bytes;
+    sweep->totals.kept_blocks += work.totals.kept_blocks;
     if (!--sweep->active) lull_condition_announce(&sweep->finished);
     lull_unlock(&sweep->lock);
     return true;
@@ -173,7 +240,7 @@ bool lull_sweep_batch(lull_sweep *sweep) {
 lull_sweep_totals lull_sweep_close(lull_sweep *sweep) {
     lull_lock(&sweep->lock);
     while (sweep->active) lull_condition_wait(&sweep->finished, &sweep->lock, LULL_NEVER);
-    LULL_CHECK(!lull_sweep_blocks_left(sweep));
+    LULL_CHECK(!lull_sweep_pages_left(sweep));
     lull_sweep_totals totals = sweep->totals;
     lull_unlock(&sweep->lock);
     return totals;

@@ -1,4 +1,4 @@
-// The sweeper: frees what is still condemned, from the side bytes alone.
+// The sweeper: frees what is still condemned, from the side bytes alone, and splits the empty pages off a block.
 //
 // Threads: the collector opens and closes a sweep, and any thread may take batches of blocks in between.
 // A block that a thread owns is swept in place, a byte at a time, and sorted in the next cycle.
@@ -10,6 +10,7 @@
 typedef struct {
     int64_t swept_count, swept_bytes;
     int64_t old_count, old_bytes; // the change in those that are marked
+    int64_t kept_blocks;
 } lull_sweep_totals;
 
 typedef struct {
@@ -33,7 +34,7 @@ bool lull_sweep_batch(lull_sweep *sweep);
 // Waits for the batches that others have taken.
 lull_sweep_totals lull_sweep_close(lull_sweep *sweep);
 
-static inline uint32_t lull_sweep_blocks_left(const lull_sweep *sweep) {
+static inline uint32_t lull_sweep_pages_left(const lull_sweep *sweep) {
     uint32_t next = atomic_load_explicit(&sweep->next, memory_order_relaxed);
     uint32_t end = atomic_load_explicit(&sweep->end, memory_order_relaxed);
     return next < end ? end - next : 0;

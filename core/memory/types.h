@@ -1,12 +1,14 @@
-// The type table. Types are only ever added, so
-// readers need no lock.
+// The type table, and each type's shapes. Both are only ever added to, so readers need no lock.
 #ifndef LULL_CORE_MEMORY_TYPES_H
 #define LULL_CORE_MEMORY_TYPES_H
 
+#include <lull/objects.h>
+#include <stdatomic.h>
+
 #include "base/lock.h"
-#include "core/memory/arena.h"
 #include "core/memory/layout.h"
-#include "core/memory/size_class.h"
+#include "core/memory/ledger.h"
+#include "core/memory/shape.h"
 
 // Id 0 is no type, so that a zeroed lull_type is caught.
 enum {
@@ -18,27 +20,33 @@ enum {
     LULL_MAX_TYPES = 1 << 17,
 };
 
-// In the side byte of a young object whose type has a trace callback: see BARRIER-OWN. Marking drops it.
-enum { LULL_SIDE_CALLBACK = 0x40 };
-
 struct lull_type_info {
     lull_layout layout;
     uint32_t id;
-    bool reports_roots; // its callback reports a stack, which no barrier sees; set before its first object
-    _Atomic uint32_t bins[LULL_SIZE_CLASSES]; // see bins.h
+    bool reports_roots;           // its callback reports a stack, which no barrier sees; set before its first object
+    _Atomic(lull_shape *) shapes; // stored with release under the table's lock, and loaded with acquire
     char name[];
 };
 
 typedef struct {
-    lull_mutex lock;        // held to add one
-    lull_type_info **by_id; // entries below count are fixed
-    _Atomic uint32_t count; // stored with release and loaded with acquire, for the entries
+    lull_ledger *ledger;
+    lull_mutex lock;               // held to add a type or a shape
+    lull_type_info **by_id;        // entries below count are fixed
+    _Atomic uint32_t count;        // stored with release and loaded with acquire, for the entries
+    struct lull_shape_slab *slabs; // guard: lock
 } lull_types;
 
 // Also defines the collector's own types.
-lull_result lull_types_init(lull_types *types);
+lull_result lull_types_init(lull_types *types, lull_ledger *ledger);
 void lull_types_destroy(lull_types *types);
 lull_result lull_types_add(lull_types *types, const lull_layout *layout, lull_type *out);
+
+// Makes it if need be. NULL when out of memory.
+lull_shape *lull_types_shape(lull_types *types, lull_type_info *type, unsigned size_class);
+
+static inline lull_shape *lull_first_shape(const lull_type_info *type) {
+    return atomic_load_explicit(&type->shapes, memory_order_acquire);
+}
 
 static inline uint32_t lull_types_count(const lull_types *types) {
     return atomic_load_explicit(&types->count, memory_order_acquire);

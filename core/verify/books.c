@@ -6,12 +6,13 @@
 
 // What the blocks add up to.
 typedef struct {
-    int64_t object_bytes, charged_bytes;
-    int64_t listed, unaccounted; // blocks: in that state; neither free nor in use
+    int64_t object_bytes;
+    int64_t listed_blocks;
+    int64_t unaccounted_pages; // neither free nor in a block
 } tally;
 
-static void require(bool holds, const char *rule, uint32_t block, const char *otherwise) {
-    if (!holds) lull_fatal("verify: %s is broken: block %" PRIu32 " %s", rule, block, otherwise);
+static void require(bool holds, const char *rule, uint32_t page, const char *otherwise) {
+    if (!holds) lull_fatal("verify: %s is broken: page %" PRIu32 " %s", rule, page, otherwise);
 }
 
 static void require_equal(const char *what, int64_t booked, int64_t found) {
@@ -20,83 +21,92 @@ static void require_equal(const char *what, int64_t booked, int64_t found) {
                    found);
 }
 
-static bool is_free(const lull_block_pool *pool, uint32_t index) {
-    return pool->groups[index / LULL_GROUP_BLOCKS].free >> index % LULL_GROUP_BLOCKS & 1;
+static bool is_free(const lull_page_pool *pool, uint32_t page) {
+    return lull_pool_group(pool, page / LULL_GROUP_PAGES)->free >> page % LULL_GROUP_PAGES & 1;
 }
 
-static void audit_object(const lull_verifier *verifier, uint32_t index, size_t object, uint8_t side) {
+static void audit_object(const lull_verifier *verifier, uint32_t block, size_t object, uint8_t side) {
     const lull_memory *memory = verifier->memory;
-    const lull_block *block = &memory->arena.blocks[index];
-    size_t within = object - lull_block_offset(index), bytes = lull_block_object_bytes(block);
-    unsigned colour = side & (LULL_YOUNG_COLOURS | LULL_OLD_COLOURS);
-    require(within % bytes == 0 && (block->size_class == LULL_SIZE_CLASSES || within + bytes <= block->charged_bytes),
-            "SIDE-START", index, "has a side byte where no cell starts");
-    require(lull_cell_get_state(verifier, object) >= LULL_CELL_OPEN, "RUN-NEWBORN", index,
+    const lull_arena *arena = &memory->arena;
+    lull_cells cells = lull_block_cells(arena, block);
+    unsigned colour = side & (LULL_YOUNG_COLOURS | LULL_OLD_COLOURS), young = colour & LULL_YOUNG_COLOURS;
+    uint32_t page = lull_page_of(object);
+    require(object >= cells.first && object < cells.end && (object - cells.first) % cells.bytes == 0, "SIDE-START",
+            page, "has a side byte where no cell starts");
+    require(lull_arena_resolve_interior(arena, object + cells.bytes - 1) == object, "SIDE-START", page,
+            "has an object to which its last byte does not lead");
+    require(lull_cell_get_state(verifier, object) >= LULL_CELL_OPEN, "RUN-NEWBORN", page,
             "has a stamped cell that is neither an object nor in a run");
     require(__builtin_popcount(colour) == 1 &&
                 colour & (memory->colours.newborn | memory->colours.old | memory->colours.condemned),
-            "SIDE-START", index, "has an object of no colour that is in use");
-    require(!(side & LULL_SIDE_UNSCANNED), "GREY-END", index, "has an object that is marked but not scanned");
-    require(!(side & LULL_SIDE_LEAF) == !lull_type_is_leaf(block->type), "SIDE-START", index,
-            "has an object whose leaf flag is not its type's");
-    require(!(colour & LULL_YOUNG_COLOURS & ~lull_side_get(&memory->arena.watch[index])), "RUN-NEWBORN", index,
-            "has a young object that young cycles would not find");
+            "SIDE-START", page, "has an object of no colour that is in use");
+    require(!(side & LULL_SIDE_UNSCANNED) || colour & memory->colours.condemned, "GREY-END", page,
+            "has an object that is marked but not scanned");
+    require((side & LULL_SIDE_TRAITS) == lull_block_shape(arena, block)->traits, "SIDE-START", page,
+            "has an object whose flags are not its type's");
+    require(!(young &
+              ~(lull_side_get(&arena->watch[block]) & lull_side_get(&arena->tract_watch[block / LULL_TRACT_PAGES]))),
+            "RUN-NEWBORN", page, "has a young object that young cycles would not find");
+    require(!young || lull_side_get(&lull_young_filter(
+                          memory, (uint8_t)young)[lull_filter_index((uintptr_t)arena->base + object)]),
+            "RUN-NEWBORN", page, "has a young object that the filter hides");
 }
 
-static int64_t audit_objects(const lull_verifier *verifier, uint32_t index) {
+static int64_t audit_objects(const lull_verifier *verifier, uint32_t block, uint32_t page) {
     int64_t count = 0;
-    for (size_t at = lull_block_offset(index); at < lull_block_offset(index + 1); at += LULL_GRANULE_BYTES) {
+    if (lull_sides_are_blank(&verifier->memory->arena, (lull_extent){page, 1})) return 0;
+    for (size_t at = lull_page_offset(page); at < lull_page_offset(page + 1); at += LULL_GRANULE_BYTES) {
         uint8_t side = lull_object_side(&verifier->memory->arena, at);
-        if (side) audit_object(verifier, index, at, side);
+        if (side) audit_object(verifier, block, at, side);
         count += side != 0;
     }
     return count;
 }
 
-// Returns how many blocks it covers.
-static uint32_t audit_used_block(const lull_verifier *verifier, uint32_t index, tally *found) {
+// Returns how many pages it covers.
+static uint32_t audit_block(const lull_verifier *verifier, uint32_t index, tally *found) {
     const lull_memory *memory = verifier->memory;
     const lull_block *block = &memory->arena.blocks[index];
-    bool large = block->size_class == LULL_SIZE_CLASSES;
-    size_t bytes =
-        large ? lull_round_up(lull_block_object_bytes(block), LULL_BLOCK_BYTES) : lull_block_object_bytes(block);
-    uint32_t span = large ? (uint32_t)(bytes / LULL_BLOCK_BYTES) : 1;
+    uint32_t pages = lull_block_pages(block);
     require(lull_block_get_state(block) != LULL_BLOCK_OWNED, "RUN-NEWBORN", index,
             "is owned, though every run is retired");
-    for (uint32_t each = index; each < index + span; each++) {
-        require(!is_free(&memory->pool, each), "POOL-BLANK", each, "is both free and in use");
-        require(each == index || lull_sides_are_blank(&memory->arena, lull_block_offset(each), LULL_BLOCK_BYTES),
-                "SIDE-START", each, "has a side byte inside a large object");
+    require(lull_side_get(&memory->arena.watch[index]) & LULL_WATCH_ANY_BLOCK, "RUN-NEWBORN", index,
+            "starts a block that no sweep would find");
+    int64_t count = 0;
+    for (uint32_t page = index; page < index + pages; page++) {
+        require(!is_free(&memory->pool, page), "POOL-BLANK", page, "is both free and in use");
+        count += audit_objects(verifier, index, page);
     }
-    found->object_bytes += audit_objects(verifier, index) * (int64_t)bytes;
-    found->charged_bytes += large ? (int64_t)bytes : block->charged_bytes;
-    found->listed += lull_block_get_state(block) == LULL_BLOCK_LISTED;
-    return span;
+    found->object_bytes += count * (int64_t)lull_counted_bytes(lull_block_cells(&memory->arena, index).bytes);
+    found->listed_blocks += lull_block_get_state(block) == LULL_BLOCK_LISTED;
+    return pages;
 }
 
 static tally audit_blocks(const lull_verifier *verifier) {
     const lull_memory *memory = verifier->memory;
     tally found = {0};
-    for (uint32_t index = 0; index < lull_pool_frontier(&memory->pool);) {
-        if (lull_block_get_state(&memory->arena.blocks[index]) != LULL_BLOCK_UNUSED) {
-            index += audit_used_block(verifier, index, &found);
+    for (uint32_t page = 0; page < lull_pool_frontier(&memory->pool);) {
+        if (lull_block_get_state(&memory->arena.blocks[page]) != LULL_BLOCK_UNUSED) {
+            page += audit_block(verifier, page, &found);
             continue;
         }
-        require(lull_sides_are_blank(&memory->arena, lull_block_offset(index), LULL_BLOCK_BYTES), "POOL-BLANK", index,
-                "is unused, but has a side byte");
-        found.unaccounted += !is_free(&memory->pool, index++);
+        require(lull_sides_are_blank(&memory->arena, (lull_extent){page, 1}) &&
+                    !lull_page_entry_at(&memory->arena, lull_page_offset(page)) &&
+                    !lull_side_get(&memory->arena.watch[page]),
+                "POOL-BLANK", page, "is unused, but is not blank");
+        found.unaccounted_pages += !is_free(&memory->pool, page++);
     }
     return found;
 }
 
 // Returns its length.
-static int64_t audit_bin(const lull_memory *memory, const lull_type_info *type, unsigned size_class) {
+static int64_t audit_bin(const lull_arena *arena, const lull_shape *shape, unsigned bin) {
     int64_t length = 0;
-    uint32_t before = LULL_NO_BLOCK, index = atomic_load_explicit(&type->bins[size_class], memory_order_relaxed);
-    for (; index != LULL_NO_BLOCK; before = index, index = memory->arena.blocks[index].next, length++) {
-        const lull_block *block = &memory->arena.blocks[index];
-        require(lull_block_get_state(block) == LULL_BLOCK_LISTED && block->type == type &&
-                    block->size_class == size_class && block->previous == before,
+    uint32_t before = LULL_NO_BLOCK, index = atomic_load_explicit(&shape->bins[bin], memory_order_relaxed);
+    for (; index != LULL_NO_BLOCK; before = index, index = arena->blocks[index].next, length++) {
+        const lull_block *block = &arena->blocks[index];
+        require(lull_block_get_state(block) == LULL_BLOCK_LISTED && lull_block_shape(arena, index) == shape &&
+                    block->bin == bin && block->previous == before,
                 "a bin", index, "does not belong where it is listed");
     }
     return length;
@@ -105,38 +115,43 @@ static int64_t audit_bin(const lull_memory *memory, const lull_type_info *type, 
 static int64_t audit_bins(const lull_memory *memory) {
     int64_t listed = 0;
     for (lull_type type = {LULL_WEAK_TYPE}; type.id < lull_types_count(&memory->types); type.id++)
-        for (unsigned size_class = 0; size_class < LULL_SIZE_CLASSES; size_class++)
-            listed += audit_bin(memory, lull_types_find(&memory->types, type), size_class);
+        for (const lull_shape *shape = lull_first_shape(lull_types_find(&memory->types, type)); shape;
+             shape = shape->next)
+            for (unsigned bin = 0; bin < LULL_BINS; bin++) listed += audit_bin(&memory->arena, shape, bin);
     return listed;
 }
 
-static void audit_pool(const lull_block_pool *pool) {
-    int64_t resident = 0, ready = 0;
-    for (size_t index = 0; index < lull_pool_frontier(pool) / LULL_GROUP_BLOCKS; index++) {
-        const lull_block_group *group = &pool->groups[index];
-        require(!group->free || index >= pool->first_free_group, "the pool", (uint32_t)index * LULL_GROUP_BLOCKS,
+static void audit_pool(const lull_page_pool *pool) {
+    int64_t used_bytes = 0, resident_bytes = 0, ready_pages = 0;
+    for (size_t index = 0; index < lull_pool_frontier(pool) / LULL_GROUP_PAGES; index++) {
+        const lull_tract *tract = &pool->tracts[index / LULL_TRACT_GROUPS];
+        const lull_page_group *group = lull_pool_group(pool, index);
+        uint32_t page = (uint32_t)index * LULL_GROUP_PAGES;
+        require(pool->fit.words[index] == (group->free & ~group->withheld), "the pool", page,
                 "has free neighbours that no search would find");
-        resident += __builtin_popcountll(group->resident);
-        ready += __builtin_popcountll(group->resident & group->free);
+        require(!(~group->free & ~(group->resident & group->dirty)) && (tract->open || !group->resident), "the pool",
+                page, "has neighbours that are in use, but count as given back");
+        bool is_first = index % LULL_TRACT_GROUPS == 0;
+        used_bytes +=
+            lull_pool_cost_bytes(pool, ~group->free) + (is_first && tract->used_groups ? LULL_TRACT_TABLE_BYTES : 0);
+        resident_bytes += lull_pool_cost_bytes(pool, group->resident) +
+                          (is_first && tract->resident_groups ? LULL_TRACT_TABLE_BYTES : 0);
+        ready_pages += __builtin_popcountll(group->resident & group->free);
     }
-    require_equal("committed bytes", lull_pool_committed_bytes(pool), resident * LULL_BLOCK_BYTES);
-    require_equal("ready bytes", lull_pool_ready_bytes(pool), ready * LULL_BLOCK_BYTES);
+    require_equal("used bytes", lull_counter(&pool->ledger->used_bytes), used_bytes);
+    require_equal("resident bytes", lull_counter(&pool->ledger->resident_bytes), resident_bytes);
+    require_equal("ready bytes", lull_pool_ready_bytes(pool), ready_pages * LULL_PAGE_BYTES);
 }
 
 void lull_verifier_audit_books(const lull_verifier *verifier) {
     lull_memory *memory = verifier->memory;
     const lull_ledger *ledger = &memory->ledger;
-    int64_t reserved_bytes = lull_counter(&ledger->reserved_bytes);
     lull_lock(&memory->pool.lock);
     tally found = audit_blocks(verifier);
     audit_pool(&memory->pool);
-    require_equal("blocks in transit", memory->pool.releasing_count + reserved_bytes / LULL_BLOCK_BYTES,
-                  found.unaccounted);
     lull_unlock(&memory->pool.lock);
-    require_equal("listed blocks", audit_bins(memory), found.listed);
+    require_equal("pages in transit", lull_counter(&ledger->reserved_pages), found.unaccounted_pages);
+    require_equal("listed blocks", audit_bins(memory), found.listed_blocks);
     require_equal("bytes of objects", lull_counter(&ledger->allocated_bytes) - lull_counter(&ledger->freed_bytes),
                   found.object_bytes);
-    require_equal("bytes charged",
-                  lull_counter(&ledger->footprint_bytes) - lull_counter(&ledger->record_bytes) - reserved_bytes,
-                  found.charged_bytes);
 }

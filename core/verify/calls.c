@@ -8,11 +8,14 @@
 // Whether an object that has been freed started in the granule or cell of this offset, and nothing lives there.
 static bool lies_in_freed(const lull_verifier *verifier, size_t offset) {
     const lull_arena *arena = &verifier->memory->arena;
-    if (offset >= arena->bytes || lull_verifier_object_at(verifier, offset) != LULL_NO_OBJECT) return false;
-    size_t cell_bytes = lull_block_object_bytes(lull_block_at(arena, offset));
-    size_t cell = cell_bytes ? offset - offset % LULL_BLOCK_BYTES % cell_bytes : offset;
+    if (offset >= lull_arena_bytes(arena) || lull_verifier_object_at(verifier, offset) != LULL_NO_OBJECT) return false;
+    size_t cell = lull_arena_find_cell(arena, offset);
+    // A free page no longer says where its cells were, so the nearest start before the offset stands in.
+    for (size_t at = offset; cell == LULL_NO_OBJECT && at <= offset && offset - at < LULL_PAGE_BYTES;
+         at -= LULL_GRANULE_BYTES)
+        if (lull_cell_get_state(verifier, at) != LULL_CELL_UNUSED) cell = at;
     return lull_cell_get_state(verifier, offset) == LULL_CELL_FREED ||
-           lull_cell_get_state(verifier, cell) == LULL_CELL_FREED;
+           (cell != LULL_NO_OBJECT && lull_cell_get_state(verifier, cell) == LULL_CELL_FREED);
 }
 
 void lull_verifier_check_not_freed(const lull_verifier *verifier, const char *call, const char *role,
@@ -56,8 +59,9 @@ static uintptr_t store_unshadowed(lull_verifier *verifier, void *slot, const uin
     if (expected && old != *expected) return old;
     size_t in = lull_word_offset(arena, value), out = lull_word_offset(arena, old);
     uint8_t stamp = lull_stamp(verifier->checks);
-    if (in < arena->bytes) atomic_store_explicit(&lull_note_at(verifier, in)->stored, stamp, memory_order_relaxed);
-    if (out < arena->bytes)
+    if (in < lull_arena_bytes(arena))
+        atomic_store_explicit(&lull_note_at(verifier, in)->stored, stamp, memory_order_relaxed);
+    if (out < lull_arena_bytes(arena))
         atomic_store_explicit(&lull_note_at(verifier, out)->overwritten, stamp, memory_order_relaxed);
     return old;
 }
@@ -66,7 +70,7 @@ static uintptr_t store_shadowed(lull_verifier *verifier, size_t holder, void *sl
                                 uintptr_t value) {
     lull_verifier_stripe *stripe = lull_verifier_lock(verifier, holder);
     // A callback may report a slot that the layout has too.
-    uintptr_t old = lull_block_at(&verifier->memory->arena, holder)->has_callback
+    uintptr_t old = lull_type_of(&verifier->memory->arena, holder)->layout.trace
                         ? store_unshadowed(verifier, slot, expected, value)
                         : swap(slot, expected, value);
     if (lull_cell_get_state(verifier, holder) == LULL_CELL_SEALED) {
@@ -80,8 +84,9 @@ static uintptr_t store_shadowed(lull_verifier *verifier, size_t holder, void *sl
 uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const void *holder, void *slot,
                               const uintptr_t *expected, uintptr_t value) {
     const lull_memory *memory = verifier->memory;
-    if (lull_address_offset(&memory->arena, holder) >= memory->arena.bytes && (uintptr_t)holder != POISON_WORD &&
-        lull_address_offset(&memory->arena, slot) >= memory->arena.bytes)
+    if (lull_address_offset(&memory->arena, holder) >= lull_arena_bytes(&memory->arena) &&
+        (uintptr_t)holder != POISON_WORD &&
+        lull_address_offset(&memory->arena, slot) >= lull_arena_bytes(&memory->arena))
         holder = NULL; // static data or malloc memory
     slot = (void *)lull_plain_address(slot);
     size_t object =
@@ -92,7 +97,7 @@ uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const v
     if (value == POISON_WORD) lull_verifier_check_not_freed(verifier, call, "value", (void *)value);
     if (object != LULL_NO_OBJECT && lull_is_fixed_slot(memory, object, slot))
         return store_shadowed(verifier, object, slot, expected, value);
-    if (holder && !lull_block_at(&memory->arena, object)->has_callback)
+    if (holder && !lull_type_of(&memory->arena, object)->layout.trace)
         lull_fatal("%s: %s, %s, is not a reference slot in the layout of its type, so it keeps nothing alive", call,
                    lull_describe_object(memory, object).text, lull_describe_slot(memory, object, slot).text);
     lull_verifier_check_not_freed(verifier, call, "slot", slot);

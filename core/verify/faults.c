@@ -6,7 +6,7 @@
 
 lull_description lull_describe_object(const lull_memory *memory, size_t object) {
     lull_description out;
-    (void)snprintf(out.text, sizeof out.text, "\"%.120s\" %p", lull_block_at(&memory->arena, object)->type->name,
+    (void)snprintf(out.text, sizeof out.text, "\"%.120s\" %p", lull_type_of(&memory->arena, object)->name,
                    (void *)(memory->arena.base + object));
     return out;
 }
@@ -14,7 +14,7 @@ lull_description lull_describe_object(const lull_memory *memory, size_t object) 
 lull_description lull_describe_slot(const lull_memory *memory, size_t holder, const void *slot) {
     lull_description out;
     size_t offset = lull_offset_of(memory, slot) - holder;
-    if (offset < lull_block_object_bytes(lull_block_at(&memory->arena, holder)))
+    if (offset < lull_object_bytes(&memory->arena, holder))
         (void)snprintf(out.text, sizeof out.text, "offset %zu", offset);
     else
         (void)snprintf(out.text, sizeof out.text, "outside slot %p", slot);

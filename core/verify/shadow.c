@@ -9,25 +9,26 @@
 enum { IN_HEAP = 1, TRUSTED = 2, FLAG_BITS = 2 };
 enum { STRIPES = 1 << LULL_VERIFIER_STRIPE_BITS };
 
-_Static_assert(LULL_GRANULE_BYTES + sizeof(lull_granule_note) == LULL_SHADOW_BYTES_PER_GRANULE, "a shadow's size");
+_Static_assert(sizeof(lull_granule_note) == LULL_SHADOW_NOTE_BYTES, "a shadow's size");
 
 void lull_verifier_destroy(lull_verifier *verifier) {
     if (!verifier) return;
     free(verifier->reached_before.bits);
     lull_facts_clear(&verifier->reported);
+    lull_facts_clear(&verifier->named_fields);
     for (size_t i = 0; i < STRIPES; i++) lull_facts_clear(&verifier->stripes[i].handles);
     free(verifier);
 }
 
-lull_verifier *lull_verifier_create(const lull_marking *marking, bool concurrent) {
+lull_verifier *lull_verifier_create(const lull_marking *marking) {
     const lull_arena *arena = &marking->memory->arena;
     lull_verifier *verifier = aligned_alloc(_Alignof(lull_verifier), sizeof *verifier);
     if (!verifier) return NULL;
     *verifier = (lull_verifier){.marking = marking,
                                 .memory = marking->memory,
-                                .concurrent = concurrent,
-                                .shadows = (uintptr_t *)arena->shadow,
-                                .notes = (lull_granule_note *)(arena->shadow + arena->bytes)};
+                                .concurrent = marking->concurrent,
+                                .shadows = (uintptr_t *)arena->shadows,
+                                .notes = (lull_granule_note *)arena->notes};
     for (size_t i = 0; i < STRIPES; i++) verifier->stripes[i].lock = LULL_MUTEX;
     return verifier;
 }
@@ -45,10 +46,10 @@ typedef struct {
 } fixed_slots;
 
 static fixed_slots fixed_slots_of(const lull_memory *memory, size_t holder) {
-    const lull_block *block = lull_block_at(&memory->arena, holder);
-    const lull_layout *layout = &block->type->layout;
-    size_t words = lull_block_object_bytes(block) / sizeof(lull_slot);
-    if (block->type->id == LULL_EPHEMERON_TYPE) return (fixed_slots){LULL_REF(lull_ephemeron, value), words, words};
+    const lull_type_info *type = lull_type_of(&memory->arena, holder);
+    const lull_layout *layout = &type->layout;
+    size_t words = lull_object_bytes(&memory->arena, holder) / sizeof(lull_slot);
+    if (type->id == LULL_EPHEMERON_TYPE) return (fixed_slots){LULL_REF(lull_ephemeron, value), words, words};
     return (fixed_slots){lull_layout_mask(layout, words), lull_layout_tail(layout, words), words};
 }
 
@@ -72,7 +73,7 @@ static uintptr_t *shadow_of(const lull_verifier *verifier, const void *slot) {
 
 static uintptr_t untrusted_shadow(const lull_arena *arena, uintptr_t word) {
     size_t offset = lull_word_offset(arena, word);
-    return offset < arena->bytes ? offset << FLAG_BITS | IN_HEAP : 0;
+    return offset < lull_arena_bytes(arena) ? offset << FLAG_BITS | IN_HEAP : 0;
 }
 
 static size_t target_of(const lull_verifier *verifier, uintptr_t shadow) {
@@ -145,6 +146,8 @@ void lull_verifier_born(lull_verifier *verifier, void **newest, void *object) {
 
 void lull_verifier_freed(void *data, size_t object, size_t bytes) {
     lull_verifier *verifier = data;
+    lull_verifier_stripe *stripe = lull_verifier_lock(verifier, object); // against lull_verifier_compare_all
     memset(verifier->memory->arena.base + object, LULL_POISON, bytes);
     set_state(verifier, object, LULL_CELL_FREED);
+    lull_unlock(&stripe->lock);
 }

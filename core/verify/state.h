@@ -55,6 +55,8 @@ struct lull_verifier {
     lull_reached reached_before; // by the last check
     lull_fact_table reported;    // by holder and offset: what trace callbacks showed the last check
 
+    lull_fact_table named_fields; // by type and word: those that it has warned of
+
     lull_verifier_stripe stripes[1 << LULL_VERIFIER_STRIPE_BITS];
 };
 
@@ -72,7 +74,7 @@ static inline uint8_t lull_stamp(uint64_t checks) { return (uint8_t)(checks % UI
 // The object that an offset lies in, or LULL_NO_OBJECT.
 static inline size_t lull_verifier_object_at(const lull_verifier *verifier, size_t offset) {
     const lull_arena *arena = &verifier->memory->arena;
-    if (offset >= arena->bytes) return LULL_NO_OBJECT;
+    if (offset >= lull_arena_bytes(arena)) return LULL_NO_OBJECT;
     size_t cell = lull_arena_resolve(arena, (uintptr_t)arena->base + offset);
     return cell != LULL_NO_OBJECT && lull_cell_get_state(verifier, cell) >= LULL_CELL_OPEN ? cell : LULL_NO_OBJECT;
 }
@@ -100,6 +102,9 @@ void lull_shadow_check_target(const lull_retrace *retrace, size_t holder, const 
 // reported_slots.c
 void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slot, size_t offset, size_t target);
 void lull_retrace_find_vanished(const lull_retrace *retrace);
+
+// left_out.c
+void lull_name_left_out_fields(lull_verifier *verifier, size_t holder);
 
 // books.c. Aborts unless the bins, the pool and the ledger agree with the blocks.
 void lull_verifier_audit_books(const lull_verifier *verifier);

@@ -70,7 +70,7 @@ static void read_reported(lull_tracer *tracer, const lull_slot *slots, size_t co
     const lull_verifier *verifier = reader->retrace->verifier;
     for (size_t i = 0; i < count; i++) {
         size_t offset = lull_word_offset(&verifier->memory->arena, lull_slot_read(&slots[i]));
-        if (offset >= verifier->memory->arena.bytes) continue;
+        if (offset >= lull_arena_bytes(&verifier->memory->arena)) continue;
         size_t target = lull_verifier_object_at(verifier, offset);
         lull_retrace_reported(reader->retrace, reader->holder, &slots[i], offset, target);
         follow(reader->retrace, target);
@@ -93,7 +93,7 @@ static void read_fixed(void *data, size_t holder, const lull_slot *slot) {
 
 static void scan(lull_retrace *retrace, size_t holder) {
     const lull_memory *memory = retrace->verifier->memory;
-    const lull_type_info *type = lull_block_at(&memory->arena, holder)->type;
+    const lull_type_info *type = lull_type_of(&memory->arena, holder);
     const void *object = memory->arena.base + holder;
     if (type->id == LULL_WEAK_TYPE || type->id == LULL_EPHEMERON_TYPE) {
         size_t key = lull_weak_referent(object);
@@ -102,10 +102,30 @@ static void scan(lull_retrace *retrace, size_t holder) {
                                                 (lull_is_newborn(memory, holder) || !lull_is_newborn(memory, key))));
         if (key == LULL_CLEARED || lull_is_condemned(memory, key)) return;
     }
+    lull_verifier_stripe *stripe = lull_verifier_lock(retrace->verifier, holder); // against lull_verifier_compare_all
     lull_shadow_seal(retrace->verifier, holder); // its thread is at a safepoint, or has gone
     lull_each_fixed_slot(memory, holder, read_fixed, retrace);
+    lull_unlock(&stripe->lock);
+    lull_name_left_out_fields(retrace->verifier, holder);
     slot_reader reader = {{type->reports_roots ? read_tied_stack : read_reported}, retrace, holder};
     if (type->layout.trace) type->layout.trace(object, &reader.tracer);
+}
+
+static void compare_if_sealed(lull_verifier *verifier, size_t cell) {
+    if (lull_cell_get_state(verifier, cell) != LULL_CELL_SEALED) return;
+    lull_verifier_stripe *stripe = lull_verifier_lock(verifier, cell);
+    if (lull_cell_get_state(verifier, cell) == LULL_CELL_SEALED)
+        lull_each_fixed_slot(verifier->memory, cell, compare_slot, verifier);
+    lull_unlock(&stripe->lock);
+}
+
+void lull_verifier_compare_all(lull_verifier *verifier) {
+    const lull_arena *arena = &verifier->memory->arena;
+    for (size_t page = 0; page < lull_arena_bytes(arena); page += LULL_PAGE_BYTES) {
+        lull_page_entry entry = lull_page_entry_at(arena, page);
+        for (size_t cell = page; entry && entry % 2 == 0 && cell < page + LULL_PAGE_BYTES; cell += LULL_GRANULE_BYTES)
+            compare_if_sealed(verifier, cell);
+    }
 }
 
 // A reference may have been moved out of a holder, with no barrier, just before the holder died.
@@ -113,12 +133,10 @@ static void compare_condemned(lull_verifier *verifier) {
     const lull_memory *memory = verifier->memory;
     uint32_t end = memory->flip_frontier;
     for (uint32_t index = 0; (index = lull_next_condemned_block(memory, index, end)) < end; index++) {
-        const lull_block *block = &memory->arena.blocks[index];
-        if (lull_type_is_leaf(block->type)) continue;
-        size_t cell = lull_block_offset(index), bytes = lull_block_object_bytes(block);
-        for (size_t left = lull_block_cells(block); left; left--, cell += bytes)
-            if (lull_is_condemned(memory, cell) && lull_cell_get_state(verifier, cell) == LULL_CELL_SEALED)
-                lull_each_fixed_slot(memory, cell, compare_slot, verifier);
+        if (lull_block_shape(&memory->arena, index)->traits & LULL_SIDE_LEAF) continue;
+        lull_cells cells = lull_block_cells(&memory->arena, index);
+        for (size_t cell = cells.first; cell < cells.end; cell += cells.bytes)
+            if (lull_is_condemned(memory, cell)) compare_if_sealed(verifier, cell);
     }
 }
 
@@ -141,14 +159,14 @@ static void keep_for_next_check(lull_retrace *retrace) {
 
 lull_root_visitor *lull_verifier_begin(lull_verifier *verifier) {
     const lull_memory *memory = verifier->memory;
-    LULL_CHECK(lull_grey_stage(&verifier->marking->grey) == LULL_STAGE_DECIDED);
+    LULL_CHECK(!lull_grey_takes_logs(&verifier->marking->grey));
     lull_verifier_audit_books(verifier);
     lull_retrace *retrace = &verifier->retrace;
-    *retrace = (lull_retrace){.visitor = {tracer_for},
+    *retrace = (lull_retrace){.visitor = {tracer_for, &memory->arena},
                               .root_tracer = {read_roots},
                               .verifier = verifier,
                               .exact = memory->full && !verifier->concurrent};
-    retrace->reached.bytes = lull_block_offset(lull_pool_frontier(&memory->pool));
+    retrace->reached.bytes = lull_page_offset(lull_pool_frontier(&memory->pool));
     retrace->reached.bits = calloc(retrace->reached.bytes / LULL_GRANULE_BYTES / 64 + 1, sizeof(uint64_t));
     retrace->failed = !retrace->reached.bits;
     return &retrace->visitor;

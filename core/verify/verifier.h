@@ -17,7 +17,7 @@
 typedef struct lull_verifier lull_verifier;
 
 // NULL if there is no memory for it.
-lull_verifier *lull_verifier_create(const lull_marking *marking, bool concurrent);
+lull_verifier *lull_verifier_create(const lull_marking *marking);
 void lull_verifier_destroy(lull_verifier *verifier);
 
 // *newest is the one object that a thread may still fill with plain stores, or NULL.
@@ -38,8 +38,11 @@ typedef enum { LULL_HANDLE_MADE, LULL_HANDLE_USED, LULL_HANDLE_FREED } lull_hand
 // Aborts if a freed handle is used, or freed again.
 void lull_verifier_handle(lull_verifier *verifier, const char *call, const void *handle, lull_handle_event event);
 
-// One check, once marking has ended and before anything is cleared or swept. The caller shows every root to the
-// visitor that begin returns. Every run must be retired.
+// Compares every object with its shadow. Any thread may call it at any time.
+void lull_verifier_compare_all(lull_verifier *verifier);
+
+// One check, between cycles, or once marking has ended and before anything is cleared or swept. The caller shows every
+// root to the visitor that begin returns. Every run must be retired.
 lull_root_visitor *lull_verifier_begin(lull_verifier *verifier);
 void lull_verifier_finish(lull_verifier *verifier);
 

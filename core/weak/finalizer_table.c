@@ -15,7 +15,7 @@ enum {
 
 void lull_finalizer_table_init(lull_finalizer_table *table, lull_memory *memory) {
     table->memory = memory;
-    lull_handles_init(&table->kept);
+    lull_handles_init(&table->kept, &memory->ledger);
     for (lull_finalizer_shard *shard = table->shards; shard < table->shards + SHARDS; shard++) {
         shard->lock = LULL_MUTEX;
         CDS_INIT_LIST_HEAD(&shard->young);
@@ -40,9 +40,9 @@ void lull_finalizer_table_destroy(lull_finalizer_table *table) {
     lull_handles_destroy(&table->kept);
 }
 
-// By block, so that a thread's neighbouring objects share a shard and other threads' do not.
+// By span, so that a thread's neighbouring objects share a shard and other threads' do not.
 static lull_finalizer_shard *lock_shard(lull_finalizer_table *table, size_t object) {
-    lull_finalizer_shard *shard = &table->shards[object / LULL_BLOCK_BYTES % SHARDS];
+    lull_finalizer_shard *shard = &table->shards[object / LULL_FILTER_SPAN_BYTES % SHARDS];
     lull_lock(&shard->lock);
     return shard;
 }
@@ -101,7 +101,7 @@ void lull_finalizer_record_free(lull_finalizer_record *record, lull_handle_cache
     if (record->kept_data) lull_handles_put(cache, barrier, record->kept_data);
     if (record->kept_object) lull_handles_put(cache, barrier, record->kept_object);
     free(record);
-    lull_ledger_refund_record(&barrier->memory->ledger, RECORD_BYTES);
+    lull_ledger_add_record(&barrier->memory->ledger, -(int64_t)RECORD_BYTES);
 }
 
 static bool take_handles(lull_finalizer_record *record, lull_handle_cache *cache, lull_barrier *barrier) {
@@ -141,7 +141,7 @@ lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_handle_ca
         if (take_handles(record, cache, barrier) && insert(table, record)) return LULL_OK;
         lull_finalizer_record_free(record, cache, barrier);
     } else {
-        lull_ledger_refund_record(ledger, RECORD_BYTES);
+        lull_ledger_add_record(ledger, -(int64_t)RECORD_BYTES);
     }
     return lull_fail(LULL_NO_MEMORY, "no memory for a finalizer, from the system or under heap_limit_bytes");
 }

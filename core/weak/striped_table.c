@@ -49,17 +49,6 @@ static void store(const lull_table_place *place, void *value) {
     __atomic_store_n((lull_slot *)place->slot, (uintptr_t)value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
 }
 
-// A store to a bucket or to an entry's next. The entry may be freed before the next cycle, so by TABLE-PRIVATE its
-// slot must stay out of the remembered set: the store names no holder, and the barrier remembers the value instead.
-static void set_link(const lull_table_place *place, lull_table_entry *entry) {
-    const lull_memory *memory = place->barrier->memory;
-    size_t holder = lull_offset_of(memory, place->holder);
-    if (place->slot != place->holder || lull_block_at(&memory->arena, holder)->type->id != LULL_TABLE_ENTRY_TYPE)
-        store(place, entry);
-    else
-        store(&(lull_table_place){.barrier = place->barrier, .slot = place->slot}, entry);
-}
-
 static lull_table_place slot_of(const lull_table_place *place, void *holder, void *slot) {
     return (lull_table_place){place->barrier, place->table, place->stripe, holder, slot};
 }
@@ -100,13 +89,13 @@ lull_table_place lull_table_lock(lull_barrier *barrier, lull_table *table, uint6
 
 static void link_at(const lull_table_place *place, lull_table_entry *entry) {
     lull_table_place next = slot_of(place, entry, &entry->next);
-    set_link(&next, lull_table_entry_at(place));
-    set_link(place, entry);
+    store(&next, lull_table_entry_at(place));
+    store(place, entry);
 }
 
 static lull_table_entry *unlink_at(const lull_table_place *place) {
     lull_table_entry *entry = lull_table_entry_at(place);
-    set_link(place, lull_load(&entry->next));
+    store(place, lull_load(&entry->next));
     return entry;
 }
 
@@ -181,7 +170,7 @@ static void merge(const lull_table_place *place) {
 void lull_table_remove(lull_table_place *place) {
     lull_table_entry *entry = unlink_at(place);
     lull_table_place next = slot_of(place, entry, &entry->next);
-    set_link(&next, NULL); // TABLE-PRIVATE
+    store(&next, NULL); // TABLE-PRIVATE
     set_table(place, entry, NULL);
     lull_stripe *stripe = place->stripe;
     stripe->count--;
@@ -190,7 +179,7 @@ void lull_table_remove(lull_table_place *place) {
 
 static void condemn(const lull_memory *memory, const void *object) {
     uint8_t *side = lull_side_at(&memory->arena, lull_offset_of(memory, object));
-    lull_side_set(side, (lull_side_get(side) & LULL_SIDE_LEAF) | (memory->colours.condemned & LULL_YOUNG_COLOURS));
+    lull_side_set(side, (lull_side_get(side) & LULL_SIDE_TRAITS) | (memory->colours.condemned & LULL_YOUNG_COLOURS));
 }
 
 // Mutators remove only entries whose key they hold, so a dead one stays in its table until this runs.
@@ -214,12 +203,13 @@ void lull_tables_prune(lull_marking *marking) {
     lull_thread_head unused;
     lull_barrier barrier = {0};
     lull_barrier_init(&barrier, marking, &unused);
+    lull_barrier_refresh(&barrier);
     uint32_t end = memory->flip_frontier;
     for (uint32_t index = 0; (index = lull_next_condemned_block(memory, index, end)) < end; index++) {
-        if (memory->arena.blocks[index].type->id != LULL_TABLE_ENTRY_TYPE) continue;
-        for (size_t at = lull_block_offset(index); at < lull_block_offset(index + 1); at += sizeof(lull_table_entry))
-            if (lull_object_side(&memory->arena, at) & memory->colours.old)
-                prune_entry(&barrier, (lull_table_entry *)(memory->arena.base + at));
+        if (lull_block_shape(&memory->arena, index)->type->id != LULL_TABLE_ENTRY_TYPE) continue;
+        lull_cells cells = lull_block_cells(&memory->arena, index);
+        for (size_t at = cells.first; at < cells.end; at += cells.bytes)
+            if (lull_is_old(memory, at)) prune_entry(&barrier, (lull_table_entry *)(memory->arena.base + at));
     }
     lull_barrier_hand_over(&barrier);
 }

@@ -5,8 +5,8 @@
 // and keeps its buckets in the leaves of a radix tree. So no step grows with the table, and shrinking
 // allocates nothing, which lets the collector do it.
 //
-// TABLE-PRIVATE: an entry in a table, and its weak reference, are reached only under their stripe's lock, and
-// no slot of a dead one is in the remembered set. So the collector may free them in the cycle that unlinks them.
+// TABLE-PRIVATE: an entry in a table, and its weak reference, are reached only under their stripe's lock.
+// So the collector may free them in the cycle that unlinks them.
 //
 // Threads: managed threads and the collector take a stripe's lock, and reach no safepoint under it.
 #ifndef LULL_CORE_WEAK_STRIPED_TABLE_H

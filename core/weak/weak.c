@@ -20,10 +20,16 @@ bool lull_weak_is_dead(const lull_marking *marking, const lull_weak *weak) {
 // just before that end, so it is tested once more when the end is known.
 static bool revive(lull_barrier *barrier, size_t object) {
     lull_memory *memory = barrier->memory;
+    lull_marking *marking = barrier->marking;
+    uint8_t since_both = LULL_READ_SINCE_FLIP | LULL_READ_SINCE_FULL_FLIP;
+    if (atomic_load_explicit(&marking->weak_reads, memory_order_relaxed) != since_both)
+        atomic_store_explicit(&marking->weak_reads, since_both, memory_order_relaxed);
     if (!lull_is_condemned(memory, object)) return true;
     LULL_RACE_WINDOW("weak read");
-    if (!lull_grey_admits_revival(&barrier->marking->grey)) return !lull_is_condemned(memory, object);
-    lull_snapshot_add(&barrier->snapshot, (uintptr_t)memory->arena.base + object);
+    if (!lull_grey_admits_revival(&marking->grey)) return !lull_is_condemned(memory, object);
+    if (!lull_flag(&marking->has_revived)) lull_flag_set(&marking->has_revived, true);
+    if (lull_snapshot_add(&barrier->reads, (uintptr_t)memory->arena.base + object))
+        lull_snapshot_flush(&barrier->reads);
     return true;
 }
 
@@ -44,12 +50,13 @@ uintptr_t lull_ephemeron_read(lull_barrier *barrier, lull_ephemeron *ephemeron) 
 }
 
 static size_t clear_block(const lull_memory *memory, uint32_t index) {
-    const lull_block *block = &memory->arena.blocks[index];
-    size_t object = lull_block_offset(index), bytes = lull_block_object_bytes(block), cleared = 0;
-    for (size_t left = lull_block_cells(block); left; left--, object += bytes) {
+    bool has_ephemerons = lull_block_shape(&memory->arena, index)->type->id == LULL_EPHEMERON_TYPE;
+    lull_cells cells = lull_block_cells(&memory->arena, index);
+    size_t cleared = 0;
+    for (size_t object = cells.first; object < cells.end; object += cells.bytes) {
         if (!(lull_object_side(&memory->arena, object) & (memory->colours.condemned | memory->colours.old))) continue;
         lull_weak *weak = (lull_weak *)(memory->arena.base + object);
-        lull_ephemeron *ephemeron = block->type->id == LULL_EPHEMERON_TYPE ? (lull_ephemeron *)weak : NULL;
+        lull_ephemeron *ephemeron = has_ephemerons ? (lull_ephemeron *)weak : NULL;
         if (ephemeron && atomic_load_explicit(&ephemeron->link, memory_order_relaxed))
             atomic_store_explicit(&ephemeron->link, NULL, memory_order_relaxed);
         size_t referent = lull_weak_referent(weak);
@@ -67,7 +74,7 @@ size_t lull_weak_clear_dead(lull_marking *marking) {
     size_t cleared = 0;
     uint32_t end = memory->flip_frontier;
     for (uint32_t index = 0; (index = lull_next_condemned_block(memory, index, end)) < end; index++) {
-        uint32_t type = memory->arena.blocks[index].type->id;
+        uint32_t type = lull_block_shape(&memory->arena, index)->type->id;
         if (type == LULL_WEAK_TYPE || type == LULL_EPHEMERON_TYPE) cleared += clear_block(memory, index);
     }
     return cleared;

@@ -16,6 +16,9 @@ uint64_t lull_collect_young(lull_thread *self); /* likewise; a full cycle when g
  * start no cycle and suspend no thread; explicit requests and the hard limit still collect. */
 void lull_disable(lull_thread *self);
 void lull_enable(lull_thread *self);
+/* Runs the checks of verify=on now, and aborts at a fault. It collects nothing. LULL_WRONG_STATE without that setting.
+ */
+lull_result lull_verify(lull_thread *self);
 void lull_trim(lull_thread *self); /* gives free memory back now; idle memory goes back by itself */
 
 LULL_END_API

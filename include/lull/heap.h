@@ -1,4 +1,4 @@
-/* Heap. Several may exist in a process and share nothing. A child of fork must not use one. */
+/* Heap. Several may exist in a process and share nothing. A child of fork may go on using them. */
 #ifndef LULL_HEAP_H
 #define LULL_HEAP_H
 
@@ -13,7 +13,7 @@ typedef struct {
     const char *settings;
     /* A word is a reference when it points into an object as it stands, which covers low-bit tags, or
      * when (word & tag_mask) == tag and (word & address_mask) does, which covers NaN-boxing. Any other
-     * word is ignored, whatever its bits. One past the end keeps nothing alive. */
+     * word is ignored, whatever its bits. One past the end keeps an object only from a stack or a register. */
     uintptr_t tag_mask, tag, address_mask;
 } lull_options;
 

@@ -9,8 +9,8 @@ LULL_BEGIN_API
 enum { LULL_ALL_REFS = 1 }; /* every word from index first_ref to the end is a reference slot */
 /* A field's bit in ref_words. A field that has none does not compile or, at an index that is no constant, traps. */
 #define LULL_REF(type, field) LULL_REF_AT(offsetof(type, field))
-#define LULL_REF_AT(offset)                                                                \
-    (LULL_ZERO_IF_REF_FITS((__builtin_constant_p(offset) ? LULL_REF_FITS(offset) : 1)) +   \
+#define LULL_REF_AT(offset)                                                              \
+    (LULL_ZERO_IF_REF_FITS((__builtin_constant_p(offset) ? LULL_REF_FITS(offset) : 1)) + \
      (LULL_REF_FITS(offset) ? UINT64_C(1) << (offset) / sizeof(void *) % 64 : (uint64_t)lull_ref_trap()))
 #define LULL_REF_FITS(offset) ((offset) % sizeof(void *) == 0 && (offset) / sizeof(void *) < 64)
 #define LULL_REF_RULE "LULL_REF takes an aligned field in the first 64 words: use LULL_ALL_REFS or a trace callback"
@@ -18,7 +18,11 @@ enum { LULL_ALL_REFS = 1 }; /* every word from index first_ref to the end is a r
 extern "C++" template <bool fits> struct lull_ref_check { static_assert(fits, LULL_REF_RULE); };
 #define LULL_ZERO_IF_REF_FITS(fits) (0 * sizeof(lull_ref_check<fits>))
 #else
-#define LULL_ZERO_IF_REF_FITS(fits) (0 * sizeof(struct { _Static_assert(fits, LULL_REF_RULE); char unused; }))
+#define LULL_ZERO_IF_REF_FITS(fits)           \
+    (0 * sizeof(struct {                      \
+         _Static_assert(fits, LULL_REF_RULE); \
+         char unused;                         \
+     }))
 #endif
 static inline int lull_ref_trap(void) { __builtin_trap(); }
 
@@ -95,7 +99,8 @@ bool lull_compare_exchange(lull_thread *self, void *holder, void *slot, const vo
 void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_slot, size_t count); /* may overlap */
 void lull_fill(lull_thread *self, void *holder, void *first_slot, const void *value, size_t count);
 
-/* Calls release(memory) once no trace callback can still be reading it. */
+/* Calls release(memory) once no trace callback can still be reading it: at once, or later on a thread that is not
+ * attached. */
 void lull_defer_free(lull_thread *self, void *memory, void (*release)(void *));
 /* address lies in an object that the caller keeps alive, or outside the heap (NULL, 0). */
 void *lull_object_start(const lull_heap *heap, const void *address);

@@ -31,7 +31,10 @@ LULL_INLINE void lull_frame_pop(lull_thread *self, lull_frame *frame) {
 
 /* Global slots that managed threads write with plain stores. They are read inside the pause. */
 lull_result lull_roots_add(lull_heap *heap, void *slots, size_t count);
-lull_result lull_roots_remove(lull_heap *heap, void *slots);
+/* The same for slots that from now on are written only with lull_store and a NULL holder. Only full cycles read them,
+ * outside the pause, so they may be many. */
+lull_result lull_roots_add_barriered(lull_thread *self, void *slots, size_t count);
+lull_result lull_roots_remove(lull_heap *heap, void *slots); /* either kind; the newest at that address */
 
 /* Stable references for any thread. They are read outside the pause, so there may be millions. */
 typedef struct lull_handle lull_handle;

@@ -8,13 +8,13 @@ LULL_BEGIN_API
 
 /* "name=value" pairs split by commas or spaces, such as "target_heap_bytes=64M, regular_interval=2s".
  * All or nothing; a later pair wins. Names are those of the setters below, without _ns, and:
- *   heap_limit_bytes  the hard limit; default 90% of the cgroup's or else the machine's memory
+ *   heap_limit_bytes  the hard limit; default 90% of the memory that the process may use
  *   mode              concurrent (default) or stop_the_world                     [at creation only]
  *   generational      on (default) or off                                        [at creation only]
- *   pacing            on (default): start cycles early and charge short assists; off: neither
+ *   pacing            on (default): start cycles early, and have allocating threads help to mark
  *   workers           most marking threads, the collector thread among them      [at creation only]
  *   verify            on: poison freed cells and check each cycle by a retrace   [at creation only]
- *   stress            start a cycle every N allocations of a thread; default 0   [at creation only]
+ *   stress            hold a new cycle open every N allocations; default 0   [at creation only]
  *   log, trace        a path, or stderr for log                                  [at creation only]
  *   watchdog          name a thread that holds up a stop for this long; default 5s
  * If lull_options names mode=stop_the_world and generational=off, plain stores may replace barriers. */

@@ -33,7 +33,7 @@ typedef struct {
     int64_t heap_bytes, live_bytes, external_bytes, committed_bytes, allocated_bytes, trigger_bytes;
     int64_t application_ns, collector_ns, destructor_ns, free_ns; /* collector_ns includes the last two */
     int64_t target_bytes, limit_bytes;
-    int64_t footprint_bytes; /* what the limit applies to: used blocks, handles and finalizers */
+    int64_t footprint_bytes; /* what the limit applies to: committed_bytes, less free pages and logs */
     uint64_t runs_by_cause[LULL_BY_LIMIT + 1];
 } lull_stats;
 void lull_heap_stats(const lull_heap *heap, lull_stats *out);

@@ -20,6 +20,7 @@ void make_garbage(lull_thread *self, size_t bytes);
 void roots_begin(mutator *main);
 void roots_end(mutator *main);
 record *root_table(uint64_t choice);
+bool root_table_is_on_a_stack(const record *table);
 
 // graph.c. Neither of these two is a safepoint, and a holder is good until the next one.
 record *pick_holder(mutator *m); // a short random walk from a root or a register

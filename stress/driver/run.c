@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "stress/driver/audit.h"
+#include "stress/driver/residence.h"
 #include "stress/driver/scenario.h"
 
 // Small, so that allocation starts cycles too.
@@ -86,6 +87,7 @@ static void audit_and_count(mutator *main) {
     doing(main, "auditing");
     mutator_forget(main);
     audit(main);
+    residence_check();
     lull_stats stats;
     lull_heap_stats(run.heap, &stats);
     atomic_store_explicit(&board->done.cycles, stats.runs, memory_order_relaxed);

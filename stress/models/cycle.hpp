@@ -20,7 +20,7 @@ enum : unsigned { YOUNG_TAGS = 3, OLD_COLOURS = 12 };
 
 template <typename Owner> struct cycle : world<Owner> {
     rl::atomic<unsigned> side[OBJECTS + 1], slot[OBJECTS + 1];
-    rl::var<unsigned> newborn, old, condemned, snapshot[MEMBERS];
+    rl::var<unsigned> newborn, old, condemned, snapshot[MEMBERS + 1];
 
     rl::atomic<int> stage;
     rl::mutex grey_lock;

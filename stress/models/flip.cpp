@@ -2,7 +2,7 @@
 // world.hpp name.
 //
 // Mirrors core/marking/marking.c: lull_marking_flip, lull_marking_consume_remset
-// Mirrors core/marking/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_stored
+// Mirrors core/marking/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_target
 // Mirrors core/marking/barrier.c: lull_barrier_refresh, lull_barrier_flip
 // Mirrors include/lull/fast_path.h: lull_needs_barrier
 // Mirrors include/lull/objects.h: lull_store_word, lull_load
@@ -11,7 +11,8 @@
 // Mirrors threads/collector/flip.c: join_cycle
 //
 // Side bytes and filters are relaxed, and no fence follows a stamp. One mutator allocates FRESH and stores it in
-// OLD, over the only reference to YOUNG. The other loads whichever is there, keeps it and stores it in SPARE.
+// OLD, over the only reference to YOUNG. The other loads whichever is there, keeps it and stores it in SPARE, which
+// lies in the same card.
 // Checked: nothing that a mutator keeps is left condemned, and REM-COMPLETE.
 #include "stress/models/cycle.hpp"
 
@@ -23,13 +24,17 @@ enum : unsigned { OLD = 1, SPARE, YOUNG, FRESH };
 struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
     rl::atomic<bool> filters[2][OBJECTS + 1]; // by young tag; each object has a block to itself
     rl::var<int> contents[OBJECTS + 1];
-    rl::var<unsigned> root[MEMBERS], remembered[MEMBERS], own_tag[MEMBERS];
-    rl::var<bool> marking[MEMBERS];
+    rl::atomic<bool> card_is_sealed;
+    rl::atomic<unsigned> card; // the young tag serves as the stamp
+    rl::var<unsigned> root[MEMBERS], own_tag[MEMBERS];
+    rl::var<bool> marking[MEMBERS], remembered[MEMBERS];
 
     void before() {
         cycle_init(IDLE);
         place(OLD, old($), YOUNG);
         place(SPARE, old($), 0);
+        card($).store(newborn($), mo_relaxed);
+        card_is_sealed($).store(false, mo_relaxed);
         place(YOUNG, newborn($), 0);
         for (unsigned object = 0; object <= OBJECTS; object++) {
             filters[0][object]($).store(object == YOUNG, mo_relaxed);
@@ -38,7 +43,7 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
         }
         for (unsigned member = 0; member < MEMBERS; member++) {
             root[member]($) = 0;
-            remembered[member]($) = member ? 1U << OLD : 0U;
+            remembered[member]($) = member != 0;
             barrier_refresh(member);
             member_join(member);
         }
@@ -58,9 +63,8 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
     void duty(int which, unsigned self) {
         if (which == JOIN_CYCLE) {
             snapshot[self]($) = 0;
-            for (unsigned holder : {OLD, SPARE})
-                if (remembered[self]($) & 1U << holder) snapshot_add(self, slot_read(holder));
-            remembered[self]($) = 0;
+            if (remembered[self]($)) card_is_sealed($).store(true, mo_relaxed);
+            remembered[self]($) = false;
             barrier_refresh(self);
             snapshot_add(self, root[self]($));
         }
@@ -69,23 +73,33 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
 
     bool needs_barrier(unsigned self, unsigned holder, unsigned value) {
         if (!marking[self]($) && !filters[own_tag[self]($) - 1][value]($).load(mo_relaxed)) return false;
-        return !(side_of(holder) & own_tag[self]($));
+        if (side_of(holder) & own_tag[self]($)) return false;
+        return marking[self]($) || card($).load(mo_relaxed) != own_tag[self]($);
     }
 
-    void barrier_record(unsigned self, unsigned holder, unsigned was, unsigned value) {
+    void barrier_record(unsigned self, unsigned was, unsigned value) {
         if (marking[self]($) && takes_logs())
             snapshot_add(self, was);
         else if (marking[self]($))
             barrier_refresh(self);
-        if (side_of(value) & newborn($)) remembered[self]($) = remembered[self]($) | 1U << holder;
+        if (card($).load(mo_relaxed) == own_tag[self]($) || !(side_of(value) & newborn($))) return;
+        card($).store(own_tag[self]($), mo_relaxed);
+        remembered[self]($) = true;
     }
 
     void store_word(unsigned self, unsigned holder, unsigned value) {
-        if (needs_barrier(self, holder, value)) barrier_record(self, holder, slot_read(holder), value);
+        if (needs_barrier(self, holder, value)) barrier_record(self, slot_read(holder), value);
         slot[holder]($).store(value, store_order);
     }
 
     void scan(unsigned object) { RL_ASSERT(contents[object]($)); }
+
+    // Beside the mutators, which may have overwritten its slots by now.
+    void scan_card() {
+        for (unsigned holder : {OLD, SPARE})
+            if (card_is_sealed($).load(mo_relaxed)) snapshot_add(COLLECTOR, slot_read(holder));
+        snapshot_flush(COLLECTOR);
+    }
 
     void allocate_and_publish(unsigned self) {
         rl::atomic<bool> &filter = filters[newborn($) - 1][FRESH];
@@ -107,8 +121,9 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
         if (self == COLLECTOR) {
             world_pause(JOIN_CYCLE);
             set_stage(MARKING);
-            for (rl::atomic<bool> &filter : filters[0]) filter($).store(false, mo_relaxed);
+            scan_card();
             mark_until_ended();
+            for (rl::atomic<bool> &filter : filters[0]) filter($).store(false, mo_relaxed);
             return;
         }
         thread_turn_managed(self);
@@ -125,8 +140,7 @@ struct flip : rl::test_suite<flip, MEMBERS + 1>, cycle<flip> {
         RL_ASSERT(!is_condemned(root[1]($)));
         for (unsigned holder : {OLD, SPARE}) {
             RL_ASSERT(!is_condemned(slot_read(holder)));
-            if (side_of(slot_read(holder)) & newborn($))
-                RL_ASSERT((remembered[0]($) | remembered[1]($)) & 1U << holder);
+            if (side_of(slot_read(holder)) & newborn($)) RL_ASSERT(remembered[0]($) || remembered[1]($));
         }
     }
 };

@@ -3,12 +3,12 @@
 //
 // Mirrors core/marking/marking.c: lull_marking_flip, lull_marking_consume_remset
 // Mirrors core/memory/memory.c: lull_memory_flip
-// Mirrors core/marking/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_stored
+// Mirrors core/marking/barrier.h: lull_barrier_record, lull_barrier_overwrote, lull_barrier_target
 // Mirrors core/marking/barrier.c: lull_barrier_flip, lull_barrier_refresh
 // Mirrors threads/mutator/store.c: lull_store_slow
 // Mirrors threads/collector/flip.c: join_cycle
 // Mirrors threads/collector/tracing.c: lull_cycle_mark
-// Mirrors core/marking/marker.c: take_chunk, step, mark_edges
+// Mirrors core/marking/marker.c: take_chunk, scan_card, step, mark_edges
 //
 // The stop is taken as stop.pml proves it, and the end of marking as termination.pml does. An object has one
 // slot, a mutator one root, and a log is a set of bits. Checked: nothing reachable is still condemned at
@@ -17,6 +17,7 @@
 // Broken NO_DELETION_LOG: assertion violated
 // Broken MARKED_HOLDER_SKIPS_LOG: assertion violated
 // Broken ONLY_OLD_HOLDERS_REMEMBERED: assertion violated
+// Broken STAMP_OUTLIVES_THE_FLIP: assertion violated
 // Broken RUNS_BEFORE_ITS_DUTY: assertion violated
 
 #define OBJECTS 4 // numbered from 1; 0 is NULL
@@ -36,23 +37,22 @@ byte roots[2];
 bool marking[2], owes_duty[2], in_store[2];
 byte snapshot[2], remembered[2];
 byte remset, sealed, chunks;
+byte cards[OBJECTS + 1], stamps[2] = 1; // each object has a card of its own
+#ifdef STAMP_OUTLIVES_THE_FLIP
+#define STAMP 1
+#else
+#define STAMP 2
+#endif
 byte stores;
 bool over;
 
 hidden byte i, round, reachable;
 
 inline join_cycle(self) {
-    // lull_barrier_flip reads the remembered slots while the other mutator runs.
-    do
-    :: d_step {
-           remembered[self];
-           for (i : 1 .. OBJECTS) { round = (remembered[self] & BIT(i) -> i : round) };
-           snapshot[self] = snapshot[self] | (is_full -> 0 : BIT(slot[round]));
-           remembered[self] = remembered[self] & ~BIT(round)
-       }
-    :: else -> break
-    od;
     atomic {
+        sealed = sealed | (is_full -> 0 : remembered[self]);
+        remembered[self] = 0;
+        stamps[self] = STAMP;
         marking[self] = takes_logs;
         chunks = (chunks | snapshot[self] | BIT(roots[self])) & ~1;
         snapshot[self] = 0;
@@ -94,7 +94,12 @@ inline store_slow(self, target, word) {
         :: side[to] & newborn
         :: else ->
            snapshot[self] = (snapshot[self] | (marking[self] && LOGS(to) -> BIT(slot[to]) : 0)) & ~1;
-           remembered[self] = remembered[self] | (side[value] & newborn && REMEMBERS(to) -> BIT(to) : 0)
+           if
+           :: cards[to] != stamps[self] && side[value] & newborn && REMEMBERS(to) ->
+              cards[to] = stamps[self];
+              remembered[self] = remembered[self] | BIT(to)
+           :: else
+           fi
         fi
     };
     d_step { slot[to] = value; in_store[self] = false; to = 0; value = 0 }
@@ -161,7 +166,7 @@ active proctype collector() {
     };
     !owes_duty[0] && !owes_duty[1];
     do
-    :: d_step { sealed -> take_one(sealed, object); chunks = (chunks | BIT(slot[object])) & ~1; object = 0 }
+    :: d_step { sealed -> take_one(sealed, object); chunks = (chunks | (side[object] & old -> BIT(slot[object]) : 0)) & ~1; object = 0 }
     :: d_step { // mark_edges
            !sealed && chunks;
            take_one(chunks, object);
@@ -188,6 +193,6 @@ init {
     d_step {
         side[GLOBAL] = old; side[2] = newborn; side[3] = newborn;
         slot[GLOBAL] = 2; slot[2] = 3;
-        remembered[1] = BIT(GLOBAL)
+        remembered[1] = BIT(GLOBAL); cards[GLOBAL] = 1
     }
 }

@@ -14,7 +14,7 @@ spin_runs = $(1) $(addprefix $(1).,$(shell sed -n 's|^// Broken \([A-Z_]*\):.*|\
 models: ## check the protocol models, and that their broken variants fail; MODEL=stop for one
 	$(if $(filter-out $(SPIN_MODELS),$(MODEL)),$(error MODEL=$(MODEL) is unknown: use one of $(SPIN_MODELS)))
 	@stress/models/check-mirrors $(wildcard $(addprefix stress/models/*.,pml pmh cpp hpp))
-	@$(MAKE) $(JOBS) --output-sync=target $(MODEL:%=relacy-%) \
+	@$(MAKE) $(JOBS) --output-sync=target $(addprefix relacy-,$(filter $(RELACY_MODELS),$(MODEL))) \
 	  $(addprefix spin-,$(foreach name,$(MODEL),$(call spin_runs,$(name))))
 	@echo 'All models hold.'
 

@@ -22,7 +22,7 @@ PRECISE_TEST(statistics, objects_and_bytes_are_counted_exactly, "") {
     CHECK(lull_alloc(self, bytes, 2 * MIB));
     int64_t live = 1000 * NODE_BYTES + MIB, all = 6000 * NODE_BYTES + 3 * MIB;
     // Between cycles, the unused part of the thread's run counts as allocated.
-    cr_assert(stats_of(heap).heap_bytes >= all && stats_of(heap).heap_bytes <= all + LULL_BLOCK_BYTES);
+    cr_assert(stats_of(heap).heap_bytes >= all && stats_of(heap).heap_bytes <= all + (64 * KIB));
     cr_assert_geq(stats_of(heap).committed_bytes, all);
 
     lull_collect(self);
@@ -30,7 +30,7 @@ PRECISE_TEST(statistics, objects_and_bytes_are_counted_exactly, "") {
     cr_assert_eq(cycle.marked_count, 1001);
     cr_assert_eq(cycle.kept_count, 1001);
     cr_assert_eq(cycle.swept_count, 5001);
-    cr_assert(cycle.bytes_before >= all && cycle.bytes_before <= all + LULL_BLOCK_BYTES);
+    cr_assert(cycle.bytes_before >= all && cycle.bytes_before <= all + (64 * KIB));
     cr_assert(cycle.bytes_after == live && cycle.live_bytes == live);
     lull_stats stats = stats_of(heap);
     cr_assert(stats.heap_bytes == live && stats.live_bytes == live && stats.collected == 5001);

@@ -79,6 +79,47 @@ Test(machine, a_container_finds_its_limit_at_the_mount) {
     cr_assert_eq(lull_machine_memory_bytes(root), 7000000);
 }
 
+Test(machine, version_2_also_heeds_the_limit_at_which_it_is_throttled) {
+    put("proc/self/cgroup", "0::/a\n");
+    put(V2 "/a/memory.max", "5000000\n");
+    put(V2 "/memory.high", "4000000\n");
+    cr_assert_eq(lull_machine_memory_bytes(root), 4000000);
+}
+
+Test(machine, version_1_learns_of_ancestors_that_a_container_cannot_see) {
+    put("proc/self/cgroup", "4:memory:/task/box\n");
+    put(V1 "/memory.limit_in_bytes", "9223372036854771712\n");
+    put(V1 "/memory.stat", "cache 12\nhierarchical_memsw_limit 100\nhierarchical_memory_limit 3000000\nrss 7\n");
+    cr_assert_eq(lull_machine_memory_bytes(root), 3000000);
+}
+
+Test(machine, a_mount_may_lie_anywhere_and_start_at_any_group) {
+    put("proc/self/cgroup", "4:memory:/docker/my box/app\n");
+    put("proc/self/mountinfo",
+        "39 36 0:35 /docker/my\\040box /wrong rw - cgroup cgroup rw,cpu\n"
+        "40 36 0:36 /docker/my /wrong rw - cgroup cgroup rw,memory\n"
+        "41 36 0:36 /docker/my\\040box /mnt/my\\040groups rw shared:9 - cgroup cgroup rw,memory\n");
+    put("wrong/memory.limit_in_bytes", "1000\n");
+    put("mnt/my groups/app/memory.limit_in_bytes", "2000000\n");
+    cr_assert_eq(lull_machine_memory_bytes(root), 2000000);
+}
+
+Test(machine, a_quota_is_worth_its_cores_rounded_up) {
+    cr_assert_eq(lull_machine_quota_cores(root), INT64_MAX);
+    put("proc/self/cgroup", "0::/a/b\n");
+    put(V2 "/a/b/cpu.max", "max 100000\n");
+    cr_assert_eq(lull_machine_quota_cores(root), INT64_MAX);
+    put(V2 "/a/cpu.max", "250000 100000\n");
+    cr_assert_eq(lull_machine_quota_cores(root), 3);
+
+    put("proc/self/cgroup", "3:cpuset:/c\n2:cpu,cpuacct:/job\n");
+    put("sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+    put("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "-1\n");
+    cr_assert_eq(lull_machine_quota_cores(root), INT64_MAX);
+    put("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "20000\n");
+    cr_assert_eq(lull_machine_quota_cores(root), 1);
+}
+
 Test(machine, what_cannot_be_read_sets_no_limit) {
     put("proc/self/cgroup", "\nnonsense\n3:memory\n0::/a/b");
     put(V2 "/a/b/memory.max", "");

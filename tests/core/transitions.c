@@ -1,6 +1,6 @@
 // Of all the moves between the states of a block, and between the stages of a cycle, only the lawful ones return.
 #include "core/marking/grey.h"
-#include "core/memory/arena.h"
+#include "core/memory/block.h"
 #include "tests/support/mistakes.h"
 
 #include <sys/wait.h>

@@ -58,7 +58,8 @@ Test(assist_plan, the_largest_ceiling_does_not_overflow) {
 }
 
 Test(assist_plan, a_thread_assists_when_the_cycle_is_outrun_or_in_turn_when_cores_are_crowded) {
-    lull_assist_plan due = {.at_allocated_bytes = 100 * M, .period_bytes = 64 * K};
+    lull_assist_plan due = {.at_allocated_bytes = 100 * M, .period_bytes = 64 * K, .overflow_bytes = 120 * M};
+    cr_assert_eq(lull_assist_judge(due, 120 * M, false, 0), LULL_ASSIST_OVERFLOWING);
     cr_assert_eq(lull_assist_judge(due, 100 * M - 1, false, M), LULL_ASSIST_NOT_DUE);
     cr_assert_eq(lull_assist_judge(due, 100 * M - 1, true, 64 * K - 1), LULL_ASSIST_NOT_DUE);
     cr_assert_eq(lull_assist_judge(due, 100 * M - 1, true, 64 * K), LULL_ASSIST_IN_TURN);

@@ -1,6 +1,6 @@
 #include "tests/support/nodes.h"
 
-#include "core/memory/size_class.h"
+#include "core/memory/block.h"
 
 static uint64_t checksum_of(uint64_t id) { return ~id; }
 
@@ -69,8 +69,7 @@ uint64_t delay_count(const lull_heap *heap, lull_delay_kind kind) {
 }
 
 int64_t counted_bytes(const lull_heap *heap, const void *object) {
-    int64_t size = (int64_t)lull_object_size(heap, object);
-    return size <= LULL_SMALL_MAX_BYTES ? size : (size + LULL_BLOCK_BYTES - 1) / LULL_BLOCK_BYTES * LULL_BLOCK_BYTES;
+    return (int64_t)lull_counted_bytes(lull_object_size(heap, object));
 }
 
 int64_t live_bytes(lull_heap *heap, lull_thread *self) {

@@ -6,7 +6,7 @@
 #define REST_NS (500 * LULL_US)
 
 enum {
-    BLOCKS_PER_SWEEPER = 256, // fewer are swept before a worker would wake
+    PAGES_PER_SWEEPER = 4096, // fewer are swept before a worker would wake
     SWEEPERS_PER_REST = 4,    // with less left to sweep, it would end before the rest did
 };
 
@@ -76,10 +76,19 @@ void lull_crew_mark(lull_crew *crew) {
     } while (await_work(crew) || do_own_job(crew));
 }
 
+bool lull_crew_mark_until(lull_crew *crew, int64_t until_ns) {
+    bool is_late;
+    do {
+        is_late = lull_marker_run(&crew->marker, until_ns);
+        lull_marker_leave(&crew->marker);
+    } while (!is_late && (await_work(crew) || do_own_job(crew)));
+    return !is_late;
+}
+
 lull_sweep_totals lull_crew_sweep(lull_crew *crew) {
     for (int64_t look_ns = lull_now_ns() + LULL_SLICE_NS; lull_sweep_batch(crew->sweep);) {
         if (lull_now_ns() < look_ns) continue;
-        unsigned jobs = lull_sweep_blocks_left(crew->sweep) / BLOCKS_PER_SWEEPER;
+        unsigned jobs = lull_sweep_pages_left(crew->sweep) / PAGES_PER_SWEEPER;
         if (share_out(crew, jobs) && jobs > SWEEPERS_PER_REST) nanosleep(&(struct timespec){.tv_nsec = REST_NS}, NULL);
         look_ns = lull_now_ns() + LULL_SLICE_NS;
     }

@@ -10,7 +10,7 @@ void lull_cycle_init(lull_cycle *cycle, const lull_mutators *mutators, lull_crew
                      bool stop_the_world) {
     *cycle = (lull_cycle){.mutators = mutators, .crew = crew, .track = track, .stop_the_world = stop_the_world};
     CDS_INIT_LIST_HEAD(&cycle->dead);
-    lull_snapshot_init(&cycle->log, mutators->marking);
+    lull_snapshot_init(&cycle->log, mutators->marking, LULL_LOG_OF_ROOTS);
 }
 
 void lull_cycle_after_fork(lull_cycle *cycle) {
@@ -29,11 +29,6 @@ static bool start(lull_cycle *cycle) {
     return true;
 }
 
-static void resume_world(lull_cycle *cycle, unsigned pause) {
-    lull_world_resume(cycle->mutators->world);
-    lull_cycle_note_stop(cycle, pause);
-}
-
 // Marks stand, but nobody knows which marked objects were scanned, or what the lost threads overwrote. So it takes a
 // new snapshot if marking had not ended, and scans them all again.
 static void recover(lull_cycle *cycle) {
@@ -41,7 +36,7 @@ static void recover(lull_cycle *cycle) {
     bool was_marking = lull_grey_takes_logs(&marking->grey);
     if (was_marking || cycle->stop_the_world) lull_world_stop(cycle->mutators->world);
     if (was_marking) lull_cycle_flip_again(cycle, true);
-    if (was_marking && !cycle->stop_the_world) resume_world(cycle, 1);
+    if (was_marking && !cycle->stop_the_world) lull_cycle_resume_world(cycle, 1);
     if (was_marking || !cds_list_empty(&cycle->dead)) lull_marking_scan_all_again(marking);
 }
 
@@ -54,7 +49,7 @@ static void verify(lull_cycle *cycle, lull_verifier *verifier) {
     lull_verifier_finish(verifier);
     cycle->progress = LULL_CYCLE_VERIFIED;
     lull_section_leave();
-    if (!cycle->stop_the_world) resume_world(cycle, 1);
+    if (!cycle->stop_the_world) lull_cycle_resume_world(cycle, 1);
     lull_cycle_end_phase(cycle, LULL_PHASE_VERIFY);
 }
 
@@ -67,13 +62,14 @@ static void find_the_dead(lull_cycle *cycle) {
     if (lull_grey_takes_logs(&marking->grey)) lull_cycle_mark(cycle);
     if (marking->verifier && cycle->progress < LULL_CYCLE_VERIFIED) verify(cycle, marking->verifier);
     lull_cycle_settle(cycle);
-    if (cycle->stop_the_world) resume_world(cycle, 0);
+    if (cycle->stop_the_world) lull_cycle_resume_world(cycle, 0);
 }
 
 static void open_sweep(lull_cycle *cycle) {
     LULL_CHECK(lull_cycle_stage(cycle) == LULL_STAGE_IDLE);
     if (cycle->cleared) lull_tables_prune(cycle->mutators->marking);
     lull_deferred_end_marking(cycle->mutators->deferred);
+    if (!cycle->interrupted) lull_root_set_trim(cycle->mutators->roots); // twice in one cycle would be too soon
     LULL_SECTION();
     lull_sweep_open(cycle->crew->sweep, cycle->info.cause == LULL_BY_LIMIT);
     cycle->progress = LULL_CYCLE_SWEEPING;
@@ -84,6 +80,7 @@ static void sweep(lull_cycle *cycle) {
     if (cycle->progress < LULL_CYCLE_SWEEPING) open_sweep(cycle);
     LULL_RACE_WINDOW("sweep opened");
     cycle->outcome.swept = lull_crew_sweep(cycle->crew);
+    lull_memory_forget_condemned(cycle->crew->sweep->memory);
     cycle->outcome.sweep_ns = lull_cycle_end_phase(cycle, LULL_PHASE_SWEEP);
 }
 

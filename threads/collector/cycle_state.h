@@ -21,6 +21,8 @@ typedef struct {
     lull_track *track;
     bool stop_the_world;
 
+    unsigned missed_budgets; // second stops in a row that could not finish the marking, over all cycles
+
     lull_cycle_progress progress;
     bool interrupted; // by a fork, which lost the work that its threads had in hand
     lull_cycle_info info;
@@ -51,6 +53,11 @@ static inline void lull_cycle_note_stop(lull_cycle *cycle, unsigned pause) {
     cycle->info.pauses[pause].end_ns = stop->end_ns;
     lull_record_stop(cycle->track, cycle->info.epoch, stop->request_ns, stop->start_ns, stop->end_ns,
                      stop->last_thread);
+}
+
+static inline void lull_cycle_resume_world(lull_cycle *cycle, unsigned pause) {
+    lull_world_resume(cycle->mutators->world);
+    lull_cycle_note_stop(cycle, pause);
 }
 
 #endif

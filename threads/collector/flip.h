@@ -8,6 +8,6 @@
 void lull_cycle_flip(lull_cycle *cycle);
 
 // With the world stopped and no marker active: takes a new snapshot for the same cycle. See lull_marking_restart.
-void lull_cycle_flip_again(lull_cycle *cycle, bool scans_all_again);
+void lull_cycle_flip_again(lull_cycle *cycle, bool after_fork);
 
 #endif

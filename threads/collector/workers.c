@@ -21,7 +21,7 @@ static bool more_is_coming(const lull_workers *workers) {
     const lull_grey *grey = &workers->marking->grey;
     for (int64_t until_ns = lull_now_ns() + LULL_SPIN_NS; lull_now_ns() < until_ns; lull_spin_hint())
         if ((lull_grey_chunk_count(grey) && lull_grey_stage(grey) != LULL_STAGE_ROOTS) ||
-            lull_sweep_blocks_left(workers->sweep))
+            lull_sweep_pages_left(workers->sweep))
             return true;
     return false;
 }

@@ -12,6 +12,7 @@ void lull_assists_init(lull_assists *assists, lull_marking *marking, lull_sweep 
 void lull_assists_follow(lull_assists *assists, lull_assist_plan plan) {
     lull_counter_set(&assists->at_allocated_bytes, plan.at_allocated_bytes);
     lull_counter_set(&assists->period_bytes, plan.period_bytes);
+    lull_counter_set(&assists->overflow_bytes, plan.overflow_bytes);
 }
 
 void lull_assists_count_threads(lull_assists *assists, unsigned threads, unsigned cores) {
@@ -26,11 +27,20 @@ bool lull_assists_take_over(lull_assists *assists, unsigned idle_cores) {
 
 void lull_assists_end_cycle(lull_assists *assists) { lull_flag_set(&assists->crowded, false); }
 
-void lull_assistant_destroy(lull_assistant *assistant) { free(assistant->marker); }
+static lull_ledger *ledger_of(const lull_assistant *assistant) { return &assistant->assists->marking->memory->ledger; }
 
-static void record(const lull_assistant *assistant, int64_t start_ns) {
-    uint64_t epoch = assistant->assists->marking->memory->epoch;
-    lull_record_delay(assistant->track, LULL_DELAY_ASSIST, epoch, start_ns, lull_now_ns());
+void lull_assistant_destroy(lull_assistant *assistant) {
+    LULL_SECTION();
+    if (assistant->marker) lull_ledger_add_record(ledger_of(assistant), -(int64_t)sizeof *assistant->marker);
+    free(assistant->marker);
+    assistant->marker = NULL;
+}
+
+static void record(lull_assistant *assistant, int64_t start_ns) {
+    int64_t end_ns = lull_now_ns();
+    assistant->rested_ns = end_ns + lull_least(end_ns - start_ns, 2 * LULL_ASSIST_NS);
+    lull_record_delay(assistant->track, LULL_DELAY_ASSIST, assistant->assists->marking->memory->epoch, start_ns,
+                      end_ns);
 }
 
 static bool mark_a_slice(lull_assistant *assistant, int64_t start_ns) {
@@ -39,6 +49,7 @@ static bool mark_a_slice(lull_assistant *assistant, int64_t start_ns) {
     if (!assistant->marker) {
         assistant->marker = malloc(sizeof *assistant->marker);
         if (!assistant->marker) return false;
+        lull_ledger_add_record(ledger_of(assistant), sizeof *assistant->marker);
         lull_marker_init(assistant->marker, marking, false);
     }
     lull_marker_run(assistant->marker, start_ns + LULL_ASSIST_NS);
@@ -49,7 +60,7 @@ static bool mark_a_slice(lull_assistant *assistant, int64_t start_ns) {
 
 bool lull_assist(lull_assistant *assistant) {
     lull_assists *assists = assistant->assists;
-    if (!lull_grey_chunk_count(&assists->marking->grey) && !lull_sweep_blocks_left(assists->sweep)) return false;
+    if (!lull_grey_chunk_count(&assists->marking->grey) && !lull_sweep_pages_left(assists->sweep)) return false;
     int64_t start_ns = lull_now_ns();
     if (!mark_a_slice(assistant, start_ns) && !lull_sweep_batch(assists->sweep)) return false;
     lull_flag_set(&assists->assisted, true);
@@ -58,7 +69,7 @@ bool lull_assist(lull_assistant *assistant) {
 }
 
 // A thread that cannot help may have the core that the collector is waiting for.
-static void yield_if_cores_are_full(const lull_assistant *assistant) {
+static void yield_if_cores_are_full(lull_assistant *assistant) {
     if (!lull_flag(&assistant->assists->threads_fill_cores)) return;
     int64_t start_ns = lull_now_ns();
     sched_yield();
@@ -67,9 +78,12 @@ static void yield_if_cores_are_full(const lull_assistant *assistant) {
 
 void lull_assist_if_due(lull_assistant *assistant, int64_t taken_bytes) {
     const lull_assists *assists = assistant->assists;
-    lull_assist_plan plan = {lull_counter(&assists->at_allocated_bytes), lull_counter(&assists->period_bytes)};
+    lull_assist_plan plan = {lull_counter(&assists->at_allocated_bytes), lull_counter(&assists->period_bytes),
+                             lull_counter(&assists->overflow_bytes)};
     lull_assist_reason reason = lull_assist_judge(plan, lull_counter(&assists->marking->memory->ledger.allocated_bytes),
                                                   lull_flag(&assists->crowded), taken_bytes - assistant->turn_at_bytes);
-    if (reason == LULL_ASSIST_OUTRUN && !lull_assist(assistant)) yield_if_cores_are_full(assistant);
+    if (reason == LULL_ASSIST_NOT_DUE || (reason != LULL_ASSIST_OVERFLOWING && lull_now_ns() < assistant->rested_ns))
+        return;
+    if (reason != LULL_ASSIST_IN_TURN && !lull_assist(assistant)) yield_if_cores_are_full(assistant);
     if (reason == LULL_ASSIST_IN_TURN && lull_assist(assistant)) assistant->turn_at_bytes = taken_bytes;
 }

@@ -12,7 +12,7 @@
 typedef struct {
     lull_marking *marking; // these two are fixed
     lull_sweep *sweep;
-    _Atomic int64_t at_allocated_bytes, period_bytes; // the plan
+    _Atomic int64_t at_allocated_bytes, period_bytes, overflow_bytes; // the plan
     _Atomic bool threads_fill_cores;
     LULL_OWN_LINE _Atomic bool crowded; // mutators have every core
     _Atomic bool assisted;              // since the collector last looked
@@ -24,6 +24,7 @@ typedef struct {
     lull_track *track;
     lull_marker *marker; // NULL until its first assist
     int64_t turn_at_bytes;
+    int64_t rested_ns; // when it has run for as long as its last assist took
 } lull_assistant;
 
 void lull_assists_init(lull_assists *assists, lull_marking *marking, lull_sweep *sweep);
@@ -39,6 +40,7 @@ static inline bool lull_assists_are_planned(const lull_assists *assists) {
     return lull_counter(&assists->at_allocated_bytes) != INT64_MAX;
 }
 
+// Frees its marker. It may assist again.
 void lull_assistant_destroy(lull_assistant *assistant);
 
 // One slice of whatever the cycle is doing. False if there was none to take.

@@ -18,7 +18,7 @@
 #define RETRY_NS (10 * LULL_MS)
 
 enum {
-    REMSET_WEIGHT = 4,      // makes a young cycle due before the remembered set reaches its cap
+    FINALIZER_BYTES = 4096, // what a finalizer counts as toward a young cycle, since it may release something scarce
     STRESS_FULL_PERIOD = 4, // leaves young cycles in a row, which is where a missed barrier shows
 };
 
@@ -29,9 +29,11 @@ struct lull_control {
     // Relaxed, all: they only say when to take the lock and look. Written under it.
     _Atomic int64_t look_at_heap_bytes, look_at_allocated_bytes, look_below_external_bytes;
     _Atomic int64_t report_bytes;
-    _Atomic bool suspending;
+    _Atomic bool suspending, forgoes_remembering;
 
     LULL_OWN_LINE lull_external external;
+    // Relaxed counters: what external bytes and finalizers have added since the flip, and had before it.
+    _Atomic int64_t outside_bytes, flip_outside_bytes;
     // Relaxed: set in the pause before any root is read, so the stop or the lock of the root ranges orders it.
     _Atomic uint64_t flipped_epoch;
 
@@ -49,6 +51,7 @@ struct lull_control {
     lull_history history;
     int64_t last_full_start_ns;
     int64_t marked_bytes, live_external_bytes; // the two parts of the live bytes
+    int64_t tuned_burden_bytes;                // in the target
     uint64_t disabled;
     unsigned threads;
     lull_settings settings;
@@ -58,21 +61,33 @@ static int64_t reported_bytes(const lull_control *control) {
     return lull_add_saturating(lull_ledger_heap_bytes(control->ledger), lull_counter(&control->external.bytes));
 }
 
-// The remembered set counts, since a program may grow it without allocating much.
+// A remembered set at half of its cap makes a young cycle due, since a program may grow it without allocating much.
 static int64_t young_pressure(const lull_control *control) {
-    return lull_counter(&control->ledger->allocated_bytes) +
-           REMSET_WEIGHT * lull_counter(&control->parts.marking->remset.bytes);
+    const lull_marking *marking = control->parts.marking;
+    if (lull_counter(&marking->remset.bytes) > lull_marking_remset_cap_bytes(marking) / 2) return INT64_MAX - 1;
+    return lull_counter(&control->ledger->allocated_bytes) + lull_counter(&control->outside_bytes);
 }
 
 static int64_t live_bytes(const lull_control *control) {
     return lull_add_saturating(control->marked_bytes, control->live_external_bytes);
 }
 
+// With neither pacing nor generations, the schedule is Kotlin/Native's and nothing else.
+static bool is_plain_schedule(const lull_control *control) {
+    return !control->settings.pacing && !control->settings.generational;
+}
+
+static void retune(lull_control *control) {
+    int64_t burden_bytes = is_plain_schedule(control) ? 0 : lull_pacer_burden_bytes(&control->pacer);
+    lull_target_retune(&control->target, &control->settings, lull_add_saturating(live_bytes(control), burden_bytes));
+    control->tuned_burden_bytes = burden_bytes;
+}
+
 static bool is_idle(const lull_control *control) { return control->epochs.scheduled == control->epochs.finished; }
 
 static int64_t next_heap_threshold(const lull_control *control) {
-    uint64_t ahead = lull_epochs_full_ahead(&control->epochs);
-    if (!ahead) return lull_clamp(control->plan.full_at_heap_bytes, 0, control->target.target_bytes);
+    uint64_t ahead = control->epochs.scheduled;
+    if (is_idle(control)) return lull_clamp(control->plan.full_at_heap_bytes, 0, control->target.target_bytes);
     bool may_suspend = lull_settings_pause_on_overflow(&control->settings) && control->epochs.suspended_until < ahead;
     return may_suspend ? control->target.target_bytes : INT64_MAX;
 }
@@ -82,7 +97,7 @@ static void replan(lull_control *control) {
     const lull_settings *settings = &control->settings;
     lull_pacer_input input = {
         .pacing = settings->pacing,
-        .generational = settings->generational,
+        .generational = settings->generational && !lull_flag(&control->parts.marking->remset.lost),
         .target_bytes = control->target.target_bytes,
         .trigger_bytes = control->target.trigger_bytes,
         .limit_bytes = lull_counter(&control->ledger->limit_bytes),
@@ -97,6 +112,7 @@ static void replan(lull_control *control) {
     lull_counter_set(&control->look_below_external_bytes, control->live_external_bytes);
     lull_counter_set(&control->report_bytes, lull_clamp(control->plan.ceiling_bytes / REPORTS_PER_CEILING,
                                                         LEAST_REPORT_BYTES, MOST_REPORT_BYTES));
+    lull_flag_set(&control->forgoes_remembering, control->pacer.forgone_cycles > 1);
     lull_flag_set(&control->suspending, control->epochs.suspended_until > control->epochs.finished);
     if (is_idle(control) || !settings->pacing) lull_assists_follow(control->parts.assists, LULL_NO_ASSISTS);
     lull_assists_count_threads(control->parts.assists, control->threads, control->parts.world->cores);
@@ -104,7 +120,7 @@ static void replan(lull_control *control) {
 }
 
 static int64_t reserved_bytes(const lull_control *control) {
-    return (int64_t)control->parts.marking->memory->arena.bytes;
+    return (int64_t)control->parts.marking->memory->arena.most_bytes;
 }
 
 static void publish_settings(lull_control *control) {
@@ -165,7 +181,7 @@ static lull_result adopt(lull_control *control, const lull_settings *changed) {
     bool keeps_tuning = control->target.tuned && changed->target_heap_bytes == control->settings.target_heap_bytes;
     control->settings = *changed;
     if (keeps_tuning)
-        lull_target_retune(&control->target, &control->settings, live_bytes(control));
+        retune(control);
     else
         lull_target_set(&control->target, &control->settings);
     publish_settings(control);
@@ -265,12 +281,16 @@ static void suspend_until(lull_control *control, uint64_t epoch) {
 static void decide(lull_control *control, int64_t heap_bytes) {
     if (control->disabled) return;
     lull_verdict verdict = lull_target_judge(&control->target, &control->settings, heap_bytes);
-    if (verdict != LULL_CARRY_ON || heap_bytes >= control->plan.full_at_heap_bytes) {
-        uint64_t epoch = schedule(control, (lull_request){true, LULL_BY_HEAP}, lull_epochs_request_automatic);
-        if (verdict == LULL_COLLECT_AND_SUSPEND) suspend_until(control, epoch);
-    } else if (young_pressure(control) >= control->plan.young_at_allocated_bytes) {
-        schedule(control, (lull_request){false, LULL_BY_HEAP}, lull_epochs_request_automatic);
+    if (is_idle(control)) {
+        if (lull_flag(&control->parts.marking->remset.lost)) replan(control);
+        bool full = verdict != LULL_CARRY_ON || heap_bytes >= control->plan.full_at_heap_bytes;
+        if (full || young_pressure(control) >= control->plan.young_at_allocated_bytes)
+            schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request_automatic);
     }
+    // A young cycle that is under way may make the room. If it does not, a full one follows.
+    uint64_t full_ahead = lull_epochs_full_ahead(&control->epochs);
+    if (verdict == LULL_COLLECT_AND_SUSPEND)
+        suspend_until(control, full_ahead ? full_ahead : control->epochs.scheduled);
 }
 
 int64_t lull_control_report(lull_control *control, int64_t pending_bytes) {
@@ -289,7 +309,7 @@ static void follow_external_down(lull_control *control, int64_t total_bytes) {
     lull_lock(&control->lock);
     if (total_bytes < control->live_external_bytes) {
         control->live_external_bytes = total_bytes;
-        if (control->target.tuned) lull_target_retune(&control->target, &control->settings, live_bytes(control));
+        if (control->target.tuned) retune(control);
         replan(control);
     }
     lull_unlock(&control->lock);
@@ -297,10 +317,24 @@ static void follow_external_down(lull_control *control, int64_t total_bytes) {
 
 void lull_control_add_external(lull_control *control, int64_t delta) {
     int64_t total_bytes = lull_external_add(&control->external, delta);
+    lull_counter_add(&control->outside_bytes, lull_clamp(delta, 0, INT32_MAX));
     if (delta >= 0)
         lull_control_report(control, 0);
     else if (total_bytes < lull_counter(&control->look_below_external_bytes))
         follow_external_down(control, total_bytes);
+}
+
+void lull_control_add_finalizers(lull_control *control, int64_t count) {
+    lull_counter_add(&control->outside_bytes, count * FINALIZER_BYTES);
+    lull_control_report(control, 0);
+}
+
+uint64_t lull_control_request_relief(lull_control *control, bool full) {
+    lull_lock(&control->lock);
+    bool may_start = !control->disabled && !is_plain_schedule(control);
+    uint64_t epoch = may_start ? schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request) : 0;
+    lull_unlock(&control->lock);
+    return epoch;
 }
 
 // A cycle that is still waiting for its stop has read no root, so it serves a request made now.
@@ -405,6 +439,13 @@ bool lull_control_room_is_worth_waiting(lull_control *control) {
     return worthwhile;
 }
 
+int64_t lull_control_room_left_bytes(lull_control *control) {
+    lull_lock(&control->lock);
+    int64_t bytes = control->limit.left_bytes;
+    lull_unlock(&control->lock);
+    return bytes;
+}
+
 void lull_control_room_refused(lull_control *control) {
     lull_lock(&control->lock);
     control->limit.futile_cycles = 0;
@@ -435,10 +476,22 @@ bool lull_control_start_cycle(lull_control *control, lull_cycle_info *out) {
 void lull_control_flip(lull_control *control, uint64_t epoch, bool full) {
     atomic_store_explicit(&control->flipped_epoch, epoch, memory_order_relaxed);
     if (full) lull_external_reset_floor(&control->external);
+    lull_counter_set(&control->flip_outside_bytes,
+                     atomic_exchange_explicit(&control->outside_bytes, 0, memory_order_relaxed));
+    lull_marking *marking = control->parts.marking;
+    if (lull_flag(&control->forgoes_remembering) && !marking->watchful) lull_remset_lose(&marking->remset);
 }
 
 static void learn_from_cycle(lull_control *control, const lull_cycle_info *info, const lull_cycle_outcome *outcome) {
     lull_cycle_measure measure = {.full = info->full,
+                                  .is_automatic = info->cause == LULL_BY_HEAP && !control->settings.stress,
+                                  .outside_bytes = lull_counter(&control->flip_outside_bytes),
+                                  .root_bytes = outcome->root_bytes,
+                                  .pause_root_bytes = outcome->pause_root_bytes,
+                                  .kept_blocks = outcome->swept.kept_blocks,
+                                  .remembered_bytes = outcome->remembered_bytes,
+                                  .crowded_stop_ns = outcome->crowded_stop_ns,
+                                  .trigger_bytes = control->target.trigger_bytes,
                                   .start_ns = info->start_ns,
                                   .end_ns = info->end_ns,
                                   .allocated_bytes = outcome->allocated_bytes,
@@ -449,12 +502,22 @@ static void learn_from_cycle(lull_control *control, const lull_cycle_info *info,
         control->last_full_start_ns = info->start_ns;
         control->marked_bytes = measure.old_bytes;
         control->live_external_bytes = lull_counter(&control->external.floor_bytes);
-        lull_target_retune(&control->target, &control->settings, live_bytes(control));
+        retune(control);
+    } else if (control->settings.autotune && lull_pacer_burden_bytes(&control->pacer) >
+                                                 control->tuned_burden_bytes + control->target.target_bytes / 8) {
+        // Young cycles may go on for ever beside a stack that grows.
+        lull_target before = control->target;
+        retune(control);
+        if (control->target.target_bytes < before.target_bytes)
+            control->settings.target_heap_bytes = (control->target = before).target_bytes;
     }
+    if (control->pacer.forgone_cycles) lull_remset_lose(&control->parts.marking->remset);
     lull_limit_cycle at_limit = {.epoch = info->epoch,
                                  .full = control->epochs.running.full,
                                  .swept_bytes = measure.swept_bytes,
-                                 .footprint_bytes = lull_counter(&control->ledger->footprint_bytes),
+                                 .footprint_bytes = lull_ledger_footprint_bytes(control->ledger),
+                                 .newborn_bytes =
+                                     lull_counter(&control->ledger->allocated_bytes) - outcome->allocated_bytes,
                                  .limit_bytes = lull_counter(&control->ledger->limit_bytes)};
     lull_limit_note_cycle(&control->limit, &at_limit);
 }
@@ -468,7 +531,10 @@ lull_target lull_control_finish_cycle(lull_control *control, lull_cycle_info *in
     lull_history_add(&control->history, info, outcome);
     lull_epochs_finish(&control->epochs);
     replan(control);
-    if (!is_idle(control)) plan_assists(control, control->epochs.pending.full);
+    if (!is_idle(control))
+        plan_assists(control, control->epochs.pending.full);
+    else if (!info->full && reported_bytes(control) >= control->target.trigger_bytes)
+        decide(control, reported_bytes(control));
     lull_target target = control->target;
     lull_unlock(&control->lock);
     lull_condition_announce(&control->cycle_finished);

@@ -48,6 +48,10 @@ unsigned lull_control_threads(lull_control *control);
 // each thread's next safepoint. Returns how much the thread may allocate before it reports again.
 int64_t lull_control_report(lull_control *control, int64_t pending_bytes);
 void lull_control_add_external(lull_control *control, int64_t delta);
+void lull_control_add_finalizers(lull_control *control, int64_t count);
+
+// As lull_control_request, for a scarce thing that dead objects may be holding. 0 if no cycle may start for that.
+uint64_t lull_control_request_relief(lull_control *control, bool full);
 
 // The epoch of a cycle that reads its roots after this call.
 uint64_t lull_control_request(lull_control *control, bool full);
@@ -72,7 +76,8 @@ uint64_t lull_control_suspension(lull_control *control);      // the cycle that 
 // or 0 if there is none. Everybody waits, or they would fill the room as fast as the cycle makes it.
 uint64_t lull_control_suspend_for_room(lull_control *control, bool new_cycle);
 bool lull_control_room_is_worth_waiting(lull_control *control);
-void lull_control_room_refused(lull_control *control); // the program has been told, so the count starts again
+int64_t lull_control_room_left_bytes(lull_control *control); // see lull_hard_limit
+void lull_control_room_refused(lull_control *control);       // the program has been told, so the count starts again
 
 // ---- The collector ----
 

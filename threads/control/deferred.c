@@ -115,6 +115,13 @@ void lull_deferred_end_marking(lull_deferred *deferred) {
     lull_unlock(&deferred->lock);
 }
 
+int64_t lull_deferred_backlog(lull_deferred *deferred) {
+    lull_lock(&deferred->lock);
+    int64_t backlog = deferred->due_count - lull_counter(&deferred->released_count);
+    lull_unlock(&deferred->lock);
+    return backlog;
+}
+
 void lull_deferred_await(lull_deferred *deferred) {
     lull_lock(&deferred->lock);
     int64_t wanted = deferred->due_count, seen = -1, deadline_ns = 0;

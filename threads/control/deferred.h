@@ -40,6 +40,9 @@ void lull_deferred_hand_over(lull_deferred *deferred, lull_release *release);
 // For the collector, once marking is over: makes all that are waiting due.
 void lull_deferred_end_marking(lull_deferred *deferred);
 
+// How many are due, or being released.
+int64_t lull_deferred_backlog(lull_deferred *deferred);
+
 // Until those that are due have been released, or one of them is stuck. The caller is native.
 void lull_deferred_await(lull_deferred *deferred);
 

@@ -3,8 +3,12 @@
 // How long one finalizer may keep an allocation at the hard limit waiting. It may need a lock of that thread's.
 #define PATIENCE_NS LULL_SECOND
 
+// How often a thread that waits for the backlog looks again. Finalizers would pay to tell it.
+#define BACKLOG_LOOK_NS (50 * LULL_US)
+
 void lull_finalizer_queues_init(lull_finalizer_queues *queues, lull_service *service) {
-    *queues = (lull_finalizer_queues){.service = service, .lock = LULL_MUTEX, .stalled_at_count = -1};
+    *queues = (lull_finalizer_queues){
+        .service = service, .lock = LULL_MUTEX, .stalled_at_count = -1, .ahead_at_count = INT64_MAX};
     lull_record_queue_init(&queues->background);
     lull_record_queue_init(&queues->main);
     lull_record_queue_init(&queues->dropped);
@@ -51,6 +55,36 @@ static void wake_finalizer_thread(lull_finalizer_queues *queues) {
         mark_finalized(queues, queues->handed_epoch);
 }
 
+static lull_backlog_counts backlog_counts(const lull_finalizer_queues *queues, bool with_main) {
+    size_t queued =
+        lull_record_queue_length(&queues->background) + (with_main ? lull_record_queue_length(&queues->main) : 0);
+    return (lull_backlog_counts){lull_counter(&queues->added_count), lull_counter(&queues->run_count), (int64_t)queued};
+}
+
+bool lull_finalizer_queues_note_added(lull_finalizer_queues *queues, int64_t count) {
+    lull_counter_add(&queues->added_count, count);
+    return lull_counter(&queues->added_count) >= lull_counter(&queues->ahead_at_count);
+}
+
+void lull_finalizer_queues_await_backlog(lull_finalizer_queues *queues, bool is_designated) {
+    lull_lock(&queues->lock);
+    lull_backlog_counts now = backlog_counts(queues, !is_designated);
+    int64_t added = now.added, deadline_ns = 0;
+    for (int64_t seen = -1; added >= lull_backlog_allows(&queues->backlog, now);
+         now = backlog_counts(queues, !is_designated)) {
+        int64_t now_ns = lull_now_ns();
+        if (now.run != seen) deadline_ns = now_ns + lull_backlog_patience_ns(now);
+        seen = now.run;
+        if (now_ns >= deadline_ns)
+            lull_backlog_note_stuck(&queues->backlog, now);
+        else
+            lull_condition_wait(&queues->progress, &queues->lock, now_ns + BACKLOG_LOOK_NS);
+    }
+    int64_t allowed = lull_backlog_allows(&queues->backlog, backlog_counts(queues, true));
+    lull_counter_set(&queues->ahead_at_count, is_designated ? lull_most(allowed, added + LULL_BACKLOG_GRACE) : allowed);
+    lull_unlock(&queues->lock);
+}
+
 void lull_finalizer_queues_hand_over(lull_finalizer_queues *queues, uint64_t epoch, struct cds_list_head *dead) {
     lull_record_queue any_thread, others;
     lull_record_queue_init(&any_thread);
@@ -62,8 +96,11 @@ void lull_finalizer_queues_hand_over(lull_finalizer_queues *queues, uint64_t epo
 
     lull_lock(&queues->lock);
     lull_record_queue *background = queues->closing ? &queues->dropped : &queues->background;
+    bool had_caught_up = !backlog_counts(queues, true).queued;
     lull_record_queue_move_all(&any_thread, background);
     lull_record_queue_move_all(&others, queues->designated ? &queues->main : background);
+    if (had_caught_up) lull_backlog_begin(&queues->backlog, backlog_counts(queues, true));
+    lull_counter_set(&queues->ahead_at_count, lull_backlog_allows(&queues->backlog, backlog_counts(queues, true)));
     queues->handed_epoch = epoch;
     arm_timer(queues);
     wake_finalizer_thread(queues);
@@ -88,6 +125,13 @@ void lull_finalizer_queues_await_room(lull_finalizer_queues *queues, uint64_t ep
         lull_condition_wait(&queues->progress, &queues->lock, deadline_ns);
     }
     lull_unlock(&queues->lock);
+}
+
+bool lull_finalizer_queues_have_run(lull_finalizer_queues *queues, uint64_t epoch) {
+    lull_lock(&queues->lock);
+    bool have_run = queues->finalized_epoch >= epoch;
+    lull_unlock(&queues->lock);
+    return have_run;
 }
 
 int64_t lull_finalizer_queues_finalized_ns(lull_finalizer_queues *queues, uint64_t epoch) {

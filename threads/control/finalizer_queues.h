@@ -5,15 +5,20 @@
 #include <lull/stats.h>
 
 #include "base/service.h"
+#include "policy/backlog.h"
+#include "threads/control/descriptors.h"
 #include "threads/control/record_queue.h"
 #include "threads/control/task_timer.h"
 
 typedef struct {
-    lull_service *service;             // the finalizer thread; fixed
-    _Atomic int64_t run_count, run_ns; // relaxed counters
+    lull_service *service;                          // the finalizer thread; fixed
+    _Atomic int64_t added_count, run_count, run_ns; // relaxed counters
+    _Atomic int64_t ahead_at_count; // a relaxed hint: the backlog is looked at once added_count reaches this
+    lull_descriptor_watch descriptors;
 
     lull_mutex lock; // guards the rest, but for taking from a queue
     lull_record_queue background, main, dropped;
+    lull_backlog backlog;
     bool closing; // the heap is being destroyed, so what cycles find now is dropped
 
     bool in_round; // the background queue has a consumer
@@ -43,6 +48,14 @@ void lull_finalizer_queues_hand_over(lull_finalizer_queues *queues, uint64_t epo
 // an allocation at the hard limit, and gives up if a finalizer is stuck.
 void lull_finalizer_queues_await(lull_finalizer_queues *queues, uint64_t epoch);
 void lull_finalizer_queues_await_room(lull_finalizer_queues *queues, uint64_t epoch);
+
+// A thread has registered that many more. If true, it should make the second call, in the native state. That waits
+// until enough have run, or they are stuck. The designated thread never waits for its own queue.
+bool lull_finalizer_queues_note_added(lull_finalizer_queues *queues, int64_t count);
+void lull_finalizer_queues_await_backlog(lull_finalizer_queues *queues, bool is_designated);
+
+bool lull_finalizer_queues_have_run(lull_finalizer_queues *queues,
+                                    uint64_t epoch); // the background ones, up to that cycle's
 
 // When that cycle's background finalizers had all run, or 0 if they have not.
 int64_t lull_finalizer_queues_finalized_ns(lull_finalizer_queues *queues, uint64_t epoch);

@@ -9,7 +9,9 @@
 
 // What a cycle found, beside its lull_cycle_info.
 typedef struct {
-    int64_t allocated_bytes; // the heap's total at the flip
+    int64_t allocated_bytes;                   // the heap's total at the flip
+    int64_t root_bytes, pause_root_bytes;      // the roots that it read; those of them that every cycle reads
+    int64_t remembered_bytes, crowded_stop_ns; // see lull_cycle_measure
     lull_sweep_totals swept;
     int64_t sweep_ns;
 } lull_cycle_outcome;

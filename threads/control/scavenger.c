@@ -19,8 +19,8 @@ void lull_scavenger_replan(lull_scavenger *scavenger) {
 static int64_t bytes_to_keep_ready(const lull_scavenger *scavenger) {
     const lull_ledger *ledger = &scavenger->marking->memory->ledger;
     int64_t wanted = lull_counter(&scavenger->ready_bytes);
-    int64_t room = lull_counter(&ledger->limit_bytes) - lull_counter(&ledger->footprint_bytes);
-    return wanted < LULL_HUGE_PAGE_BYTES ? 0 : lull_least(wanted, room);
+    int64_t room = lull_ledger_room_bytes(ledger, true);
+    return wanted < LULL_TRACT_BYTES ? 0 : lull_least(wanted, room);
 }
 
 // It tops up early: nothing is paged in during a cycle, so the reserve must be nearly whole when one starts.
@@ -33,13 +33,14 @@ void lull_scavenger_keep_ready(lull_scavenger *scavenger) {
 }
 
 void lull_scavenger_trim(lull_scavenger *scavenger) {
-    lull_block_pool *pool = &scavenger->marking->memory->pool;
+    lull_page_pool *pool = &scavenger->marking->memory->pool;
     lull_pool_age(pool);
     lull_pool_release(pool, 0);
     lull_chunks_trim(&scavenger->marking->chunks);
 }
 
 void lull_scavenger_plan_release(lull_scavenger *scavenger) {
+    scavenger->idle_rounds = 0;
     if (scavenger->release_ns == LULL_NEVER) scavenger->release_ns = lull_now_ns() + RELEASE_PERIOD_NS;
 }
 
@@ -56,14 +57,16 @@ void lull_scavenger_prefault(lull_scavenger *scavenger, lull_track *track) {
 void lull_scavenger_release(lull_scavenger *scavenger, lull_track *track) {
     lull_memory *memory = scavenger->marking->memory;
     int64_t start_ns = lull_now_ns(), allocated_bytes = lull_counter(&memory->ledger.allocated_bytes);
-    int64_t committed_bytes = lull_pool_committed_bytes(&memory->pool);
+    int64_t committed_bytes = lull_counter(&memory->ledger.resident_bytes);
     bool allocating = allocated_bytes > scavenger->allocated_bytes;
     scavenger->allocated_bytes = allocated_bytes;
     lull_pool_release(&memory->pool, allocating ? bytes_to_keep_ready(scavenger) : 0);
     lull_pool_age(&memory->pool);
-    bool done = !lull_pool_ready_bytes(&memory->pool);
+    // What two rounds have left, the system will not take: it is locked, or shares a page of the system's.
+    bool released = lull_counter(&memory->ledger.resident_bytes) < committed_bytes;
+    scavenger->idle_rounds = allocating || released ? 0 : scavenger->idle_rounds + 1;
+    bool done = !lull_pool_ready_bytes(&memory->pool) || scavenger->idle_rounds > 1;
     if (done || !allocating) lull_chunks_trim(&scavenger->marking->chunks);
-    if (lull_pool_committed_bytes(&memory->pool) < committed_bytes)
-        lull_record_phase(track, LULL_PHASE_RELEASE, memory->epoch, start_ns, lull_now_ns());
+    if (released) lull_record_phase(track, LULL_PHASE_RELEASE, memory->epoch, start_ns, lull_now_ns());
     scavenger->release_ns = done ? LULL_NEVER : start_ns + RELEASE_PERIOD_NS;
 }

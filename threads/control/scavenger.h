@@ -14,6 +14,7 @@ typedef struct {
     // Guard: the collector.
     int64_t release_ns; // LULL_NEVER while there is nothing to give back
     int64_t allocated_bytes;
+    unsigned idle_rounds;
 } lull_scavenger;
 
 void lull_scavenger_init(lull_scavenger *scavenger, lull_marking *marking, lull_service *collector);

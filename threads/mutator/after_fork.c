@@ -5,7 +5,7 @@
 
 // A log that was being written or flushed may be torn. The next snapshot does without it.
 static void drop_logs(lull_thread *thread) {
-    thread->barrier.snapshot.count = thread->barrier.remembered_count = 0;
+    thread->barrier.snapshot.count = thread->barrier.reads.count = thread->barrier.remembered_count = 0;
     lull_remset_lose(&thread->barrier.marking->remset);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "threads/mutator/at_limit.h"
+#include "threads/mutator/pressure.h"
 #include "threads/mutator/transitions.h"
 
 enum { CHECK_IN_PERIOD_BYTES = 4 << 10 }; // a check-in costs more than filling a small hole, so those go without
@@ -18,6 +19,7 @@ static void check_in(lull_thread *self, int64_t pending_bytes) {
         lull_scavenger_keep_ready(mutators->scavenger);
     }
     if (lull_assists_are_planned(mutators->assists)) lull_assist_if_due(&self->assistant, self->allocator.taken_bytes);
+    if (self->is_pressed) lull_pressure_relieve(self);
     lull_thread_heed_suspension(self);
     if (self->barrier.logging && !lull_grey_takes_logs(&mutators->marking->grey)) lull_barrier_refresh(&self->barrier);
 }
@@ -36,18 +38,18 @@ static void count_towards_stress(lull_thread *self) {
 __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type type, size_t size) {
     lull_check_caller(self, "lull_alloc");
     const lull_memory *memory = self->allocator.memory;
-    lull_wanted wanted = {lull_types_find(&memory->types, type), size, LULL_BLOCK_BYTES};
+    lull_wanted wanted = {lull_types_find(&memory->types, type), size, 0};
     if (!wanted.type) {
         lull_fail(LULL_INVALID, "type id %" PRIu32 ": accepted are types from lull_type_define on this heap", type.id);
         return NULL;
     }
     int64_t limit_bytes = lull_counter(&memory->ledger.limit_bytes);
-    if (size > (size_t)limit_bytes) {
-        lull_fail(LULL_NO_MEMORY, "size %zu: accepted is at most heap_limit_bytes=%" PRId64, size, limit_bytes);
+    if (size >= (size_t)limit_bytes) {
+        lull_fail(LULL_NO_MEMORY, "size %zu: accepted is less than heap_limit_bytes=%" PRId64, size, limit_bytes);
         return NULL;
     }
     bool large = size > LULL_SMALL_MAX_BYTES;
-    if (large) wanted.bytes = (int64_t)lull_round_up(size, LULL_BLOCK_BYTES);
+    wanted.bytes = (int64_t)lull_page_offset(lull_large_pages(size));
     if (self->mutators->stress) count_towards_stress(self);
     check_in(self, large ? wanted.bytes : 0);
     if (self->overdrew) self->overdrew = lull_ledger_is_overdrawn(&memory->ledger);
@@ -58,11 +60,11 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
 void *lull_alloc_slow(lull_thread *self, lull_type type, size_t size) {
     if (size <= LULL_SMALL_MAX_BYTES && type.id < self->head.row_count && !lull_poll_word(self)) {
         lull_allocator *allocator = &self->allocator;
-        unsigned size_class = lull_size_class(size);
-        lull_run *run = &self->head.rows[type.id][size_class];
-        if (run->cursor != run->limit || (allocator->taken_bytes - self->checked_in_at_bytes < CHECK_IN_PERIOD_BYTES &&
-                                          lull_allocator_next_hole(allocator, type, size_class)))
-            return lull_run_bump(run, size_class);
+        lull_source *source = lull_allocator_source(allocator, type, lull_size_class(size));
+        if (source && (source->run->cursor != source->run->limit ||
+                       (allocator->taken_bytes - self->checked_in_at_bytes < CHECK_IN_PERIOD_BYTES &&
+                        lull_allocator_next_run(allocator, source))))
+            return lull_source_bump(source);
     }
     return allocate(self, type, size);
 }

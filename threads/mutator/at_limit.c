@@ -5,15 +5,12 @@
 #include "policy/hard_limit.h"
 #include "threads/mutator/transitions.h"
 
-// False if the allocation should give up.
-static bool await_cycles(lull_thread *self, bool new_cycle) {
-    lull_control *control = self->mutators->control;
+static void await_cycles(lull_thread *self, bool new_cycle) {
     int64_t start_ns = lull_now_ns();
-    uint64_t epoch = lull_control_suspend_for_room(control, new_cycle);
-    if (!epoch) return true;
+    uint64_t epoch = lull_control_suspend_for_room(self->mutators->control, new_cycle);
+    if (!epoch) return;
     lull_thread_await_cycle(self, epoch);
     lull_record_delay(self->track, LULL_DELAY_OVERFLOW, epoch, start_ns, lull_now_ns());
-    return lull_control_room_is_worth_waiting(control);
 }
 
 // They free their records, and let go of their objects.
@@ -30,12 +27,17 @@ static void *take_after_full_cycles(lull_thread *self, const lull_wanted *wanted
     for (lull_limit_attempt attempt = {.number = 1};; attempt.number++) {
         lull_allocator_retire(&self->allocator);
         int64_t allocated_bytes = lull_counter(allocated), finalized_count = lull_counter(finalized);
-        if (!await_cycles(self, true)) return NULL;
-        void *object = self->overdrew ? NULL : lull_take(self, wanted);
+        await_cycles(self, true);
+        bool is_worthwhile = lull_control_room_is_worth_waiting(mutators->control);
+        void *object = is_worthwhile && !self->overdrew ? lull_take(self, wanted) : NULL;
         if (object) return object;
         if (!self->is_service) lull_call_native(self, await_finalizers, mutators);
+        if (!is_worthwhile && lull_counter(finalized) == finalized_count) return NULL;
         object = lull_take(self, wanted);
         if (object) return object;
+
+        attempt.left_bytes = lull_control_room_left_bytes(mutators->control);
+        attempt.wanted_bytes = wanted->bytes;
         attempt.others_attached = lull_control_threads(mutators->control) > (self->is_service ? 0 : 1);
         attempt.others_allocated = lull_counter(allocated) != allocated_bytes;
         attempt.finalizers_ran = lull_counter(finalized) != finalized_count;
@@ -46,21 +48,24 @@ static void *take_after_full_cycles(lull_thread *self, const lull_wanted *wanted
 void *lull_take_at_limit(lull_thread *self, const lull_wanted *wanted) {
     lull_ledger *ledger = &self->allocator.memory->ledger;
     // The cycles that are under way may make the room, even if they are only finishing their sweep.
-    void *object = !self->overdrew && await_cycles(self, false) ? lull_take(self, wanted) : NULL;
+    if (!self->overdrew) await_cycles(self, false);
+    void *object =
+        !self->overdrew && lull_control_room_is_worth_waiting(self->mutators->control) ? lull_take(self, wanted) : NULL;
     if (object) return object;
 
-    lull_counter_add(&ledger->promised_bytes, wanted->bytes);
+    int64_t promised_bytes = wanted->bytes + wanted->bytes / 12; // with its side bytes and tables
+    lull_counter_add(&ledger->promised_bytes, promised_bytes);
     self->allocator.has_waited = true;
     object = take_after_full_cycles(self, wanted);
     self->overdrew = false;
     self->allocator.has_waited = false;
-    lull_counter_add(&ledger->promised_bytes, -wanted->bytes);
+    lull_counter_add(&ledger->promised_bytes, -promised_bytes);
     if (object) return object;
 
     lull_control_room_refused(self->mutators->control);
     lull_fail(LULL_NO_MEMORY,
               "no room for %zu bytes after a full cycle: the heap holds %" PRId64 " of heap_limit_bytes=%" PRId64
               ", or the system refused memory",
-              wanted->size, lull_counter(&ledger->footprint_bytes), lull_counter(&ledger->limit_bytes));
+              wanted->size, lull_ledger_footprint_bytes(ledger), lull_counter(&ledger->limit_bytes));
     return NULL;
 }

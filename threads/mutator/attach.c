@@ -31,14 +31,20 @@ static void count_thread(const lull_thread *self, int change) {
     if (!self->is_service) lull_control_count_thread(self->mutators->control, change);
 }
 
+static void free_records(lull_thread *thread) {
+    lull_track_close(thread->track);
+    lull_assistant_destroy(&thread->assistant);
+    lull_allocator_destroy(&thread->allocator);
+    lull_ledger_add_record(&thread->allocator.memory->ledger, -(int64_t)sizeof *thread);
+    thread->allocator = (lull_allocator){0};
+}
+
 void lull_thread_free(lull_thread *thread) {
     for (nesting *outer; thread->nested; thread->nested = outer) {
         outer = thread->nested->outer;
         free(thread->nested);
     }
-    lull_track_close(thread->track);
-    lull_allocator_destroy(&thread->allocator);
-    lull_assistant_destroy(&thread->assistant);
+    if (thread->allocator.memory) free_records(thread);
     free(thread);
 }
 
@@ -53,8 +59,7 @@ static void leave_heap(lull_thread *self) {
     lull_barrier_hand_over(&self->barrier);
     LULL_RACE_WINDOW("logs handed over");
     lull_member_leave(&self->member);
-    lull_track_close(self->track);
-    self->track = NULL;
+    free_records(self);
     lull_attached = NULL;
     pthread_setspecific(exit_key, NULL);
     lull_control_report(self->mutators->control, 0);
@@ -129,6 +134,7 @@ static lull_result prepare(lull_thread *self, const lull_thread_options *options
     self->verifier = mutators->marking->verifier;
     self->allocations_until_stress = mutators->stress;
     self->allocator.memory = mutators->marking->memory;
+    lull_ledger_add_record(&self->allocator.memory->ledger, sizeof *self);
     self->handles.table = &mutators->roots->handles;
     self->kept_handles.table = &mutators->finalizer_table->kept;
     lull_barrier_init(&self->barrier, mutators->marking, &self->head);
@@ -178,6 +184,7 @@ void lull_detach(lull_thread *self) {
     lull_check_state(self, __func__, false);
     nesting *level = self->nested;
     if (!level) {
+        if (self->mutators->before_detach && !self->is_service) self->mutators->before_detach(self);
         leave_heap(self);
         lull_thread_free(self);
         return;

@@ -12,7 +12,18 @@ typedef struct {
     int error;
 } blocking_call;
 
+typedef struct {
+    lull_thread *self;
+    lull_frame *frame;
+} pushed_frame;
+
+// This file is compiled with -fexceptions, so it also runs when the thread is cancelled.
+static void pop_frame(const pushed_frame *pushed) { lull_frame_pop(pushed->self, pushed->frame); }
+
 static int block(lull_thread *self, void *(*fn)(void *), blocking_call call) {
+    lull_frame frame; // the mutex and the condition may lie in objects
+    __attribute__((cleanup(pop_frame), unused)) pushed_frame pushed = {self, &frame};
+    lull_frame_push(self, &frame, &call, offsetof(blocking_call, until_ns) / sizeof(void *));
     lull_call_native(self, fn, &call);
     return call.error;
 }
@@ -44,8 +55,7 @@ static void *sleep_until(void *data) {
 
 int lull_mutex_lock(lull_thread *self, pthread_mutex_t *mutex) {
     lull_check_caller(self, __func__);
-    lull_safepoint(self);
-    int error = pthread_mutex_trylock(mutex);
+    int error = lull_poll_word(self) ? EBUSY : pthread_mutex_trylock(mutex);
     return error == EBUSY ? block(self, lock_mutex, (blocking_call){.mutex = mutex}) : error;
 }
 

@@ -32,28 +32,34 @@ void lull_fiber_visit(const lull_fiber *fiber, lull_root_visitor *visitor) {
     lull_stack_roots_visit(&fiber->roots, fiber->frames, (lull_root_origin){.owner = "parked fiber"}, visitor);
 }
 
-static void log_roots(lull_fiber *fiber, lull_snapshot_log *log) {
+static size_t log_roots(lull_fiber *fiber, lull_snapshot_log *log) {
     lull_root_logger logger = lull_root_logger_for(log);
     lull_fiber_visit(fiber, &logger.visitor);
-    fiber->epoch = log->memory->epoch;
+    fiber->snapshot = log->marking->remset.seals;
+    return logger.words + logger.visitor.stack_words;
 }
 
 void lull_fiber_log_if_due(lull_fiber *fiber, lull_snapshot_log *log) {
-    if (fiber->epoch != log->memory->epoch && lull_grey_takes_logs(&log->marking->grey)) log_roots(fiber, log);
+    if (fiber->snapshot != log->marking->remset.seals && lull_grey_takes_logs(&log->marking->grey))
+        log_roots(fiber, log);
 }
 
-void lull_fiber_lists_log_due(lull_fiber_lists *lists, lull_snapshot_log *log) {
+size_t lull_fiber_lists_log_due(lull_fiber_lists *lists, lull_snapshot_log *log) {
+    enum { WORDS_PER_FIBER = 64 }; // what its cache misses cost, and those of a tied one's anchor
+    size_t words = 0;
     lull_lock(&lists->lock);
     while (!cds_list_empty(&lists->due)) {
         lull_fiber *fiber = cds_list_first_entry(&lists->due, lull_fiber, link);
         LULL_ASSERT_RULE("FIBER-SCANNED", !fiber->runner);
-        if (!fiber->tie.anchor || !log->marking->from_scratch) log_roots(fiber, log);
+        if (!fiber->tie.anchor || !log->marking->from_scratch) words += log_roots(fiber, log);
+        words += WORDS_PER_FIBER;
         cds_list_move(&fiber->link, &lists->idle);
         lull_unlock(&lists->lock);
         LULL_RACE_WINDOW("fiber scanned");
         lull_lock(&lists->lock);
     }
     lull_unlock(&lists->lock);
+    return words;
 }
 
 void lull_fiber_lists_visit(lull_fiber_lists *lists, lull_root_visitor *visitor) {

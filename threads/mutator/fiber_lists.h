@@ -10,7 +10,7 @@
 #include <lull/fibers.h>
 
 #include "base/list.h"
-#include "core/marking/snapshot_log.h"
+#include "core/marking/root_readers.h"
 
 // See tied_fibers.c. Set once, under the lists' lock; anchor is NULL until then.
 typedef struct {
@@ -26,12 +26,17 @@ struct lull_fiber {
     lull_stack_roots roots;
     lull_frame *frames;
     const char *running_top; // what an enclosing native call had captured
-    uint64_t epoch;          // the latest cycle that needs nothing more of it
+    uint64_t snapshot;       // the latest that needs nothing more of it
     lull_thread *runner;     // NULL while parked
     lull_tie tie;
 };
 
 typedef struct {
+    // Relaxed hints, for pressure.c: how many are tied, were ever tied, and are known to be alive.
+    _Atomic int64_t tied, ever_tied, kept_tied;
+    // The cycle that was started for their sake, until its finalizers have run; else 0. How many were ever tied by
+    // then.
+    _Atomic int64_t relief_epoch, tied_before_relief;
     lull_mutex lock;           // guards the rest
     struct cds_list_head ran;  // parked since the flip
     struct cds_list_head due;  // still to be read in this cycle
@@ -44,8 +49,8 @@ void lull_fiber_lists_destroy(lull_fiber_lists *lists);
 
 // Inside the pause, in constant time: makes those that have run due, or all.
 void lull_fiber_lists_flip(lull_fiber_lists *lists, bool all);
-// For the collector, as marking begins.
-void lull_fiber_lists_log_due(lull_fiber_lists *lists, lull_snapshot_log *log);
+// For the collector, as marking begins. Returns how many words it read.
+size_t lull_fiber_lists_log_due(lull_fiber_lists *lists, lull_snapshot_log *log);
 // With the world stopped: every parked stack that is not tied.
 void lull_fiber_lists_visit(lull_fiber_lists *lists, lull_root_visitor *visitor);
 

@@ -8,7 +8,7 @@
 // What it held at the flip, if anything, was read then or when it was resumed.
 static void park(lull_thread *self, lull_fiber *fiber) {
     lull_lock(&self->mutators->roots->fibers.lock);
-    fiber->epoch = self->allocator.memory->epoch;
+    fiber->snapshot = self->barrier.marking->remset.seals;
     fiber->runner = NULL;
     if (fiber->tie.anchor) lull_barrier_store_lasting(&self->barrier, &fiber->tie.running_owner->word, 0);
     cds_list_add(&fiber->link, &self->mutators->roots->fibers.ran);
@@ -44,6 +44,7 @@ lull_result lull_fiber_new(lull_thread *self, const lull_fiber_options *options,
                                     .trace_roots = options->trace_roots,
                                     .data = options->data},
                           .running_top = high};
+    lull_ledger_add_record(&self->allocator.memory->ledger, sizeof *fiber);
     park(self, fiber);
     *out = fiber;
     return LULL_OK;
@@ -56,6 +57,7 @@ void lull_fiber_destroy(lull_thread *self, lull_fiber *fiber) {
     take(self, __func__, fiber);
     if (fiber->tie.anchor) lull_fiber_untie(self, fiber);
     free(fiber);
+    lull_ledger_add_record(&self->allocator.memory->ledger, -(int64_t)sizeof *fiber);
 }
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include "threads/mutator/finalizing.h"
 
 #include "base/race_window.h"
+#include "threads/mutator/pressure.h"
 
 enum { KNOWN_FLAGS = LULL_FINALIZE_ANY_THREAD | LULL_FINALIZE_WITH_OBJECT | LULL_FINALIZE_TRACE_DATA };
 
@@ -20,6 +21,7 @@ lull_result lull_finalizer_add(lull_thread *self, void *object, lull_finalizer f
         lull_finalizer_table_add(self->mutators->finalizer_table, &self->kept_handles, &self->barrier,
                                  &(lull_finalizer_record){.object = offset, .fn = fn, .data = data, .flags = flags});
     lull_thread_note_overdraft(self);
+    lull_pressure_note_finalizer(self);
     return result;
 }
 

@@ -8,8 +8,9 @@
 #include "threads/mutator/thread.h"
 
 typedef struct lull_mutators {
-    lull_heap *heap; // only its identity, below api/
-    int64_t stress;  // the setting
+    lull_heap *heap;                          // only its identity, below api/
+    int64_t stress;                           // the setting
+    void (*before_detach)(lull_thread *self); // of a program's thread; or NULL
     lull_marking *marking;
     lull_world *world;
     lull_root_set *roots;

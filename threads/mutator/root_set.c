@@ -2,11 +2,13 @@
 
 #include "threads/mutator/thread.h"
 
-void lull_root_set_init(lull_root_set *roots, lull_world *world, lull_handles *finalizer_handles) {
+void lull_root_set_init(lull_root_set *roots, lull_marking *marking, lull_world *world,
+                        lull_handles *finalizer_handles) {
+    roots->marking = marking;
     roots->world = world;
     roots->finalizer_handles = finalizer_handles;
-    lull_root_ranges_init(&roots->ranges);
-    lull_handles_init(&roots->handles);
+    lull_root_ranges_init(&roots->ranges, marking);
+    lull_handles_init(&roots->handles, &marking->memory->ledger);
     lull_fiber_lists_init(&roots->fibers);
 }
 
@@ -44,32 +46,37 @@ static void visit_fibers(lull_root_set *roots, lull_root_visitor *visitor) {
     lull_fiber_lists_visit(&roots->fibers, visitor);
 }
 
-static void log_ranges(lull_root_set *roots, lull_root_logger *logger) { visit_ranges(roots, &logger->visitor); }
+static void flip_ranges(lull_root_set *roots, lull_root_copier *copier) {
+    lull_root_ranges_flip(&roots->ranges, tracer_for(&copier->visitor, LULL_ROOT_RANGE));
+}
+
+static void log_ranges(lull_root_set *roots, lull_root_logger *logger) {
+    lull_root_ranges_visit_due(&roots->ranges, tracer_for(&logger->visitor, LULL_ROOT_RANGE));
+}
 
 // A young cycle finds the handles that matter in the remembered set.
 static void log_handles(lull_root_set *roots, lull_root_logger *logger) {
-    if (logger->log->marking->from_scratch) visit_handles(roots, &logger->visitor);
+    if (roots->marking->from_scratch) visit_handles(roots, &logger->visitor);
 }
 
-static void flip_fibers(lull_root_set *roots, lull_root_logger *logger) {
-    lull_fiber_lists_flip(&roots->fibers, logger->log->marking->from_scratch);
+static void flip_fibers(lull_root_set *roots, lull_root_copier *copier) {
+    lull_fiber_lists_flip(&roots->fibers, copier->marking->from_scratch);
 }
 
 static void log_fibers(lull_root_set *roots, lull_root_logger *logger) {
-    lull_fiber_lists_log_due(&roots->fibers, logger->log);
+    logger->words += lull_fiber_lists_log_due(&roots->fibers, logger->log);
 }
-
-typedef enum { AT_FLIP, WHILE_MARKING, READING_TIMES } reading_time;
 
 // What is written with no barrier must be read before its writer runs on. The rest can wait.
 static const struct {
     void (*visit)(lull_root_set *roots, lull_root_visitor *visitor);
-    void (*log[READING_TIMES])(lull_root_set *roots, lull_root_logger *logger);
+    void (*at_flip)(lull_root_set *roots, lull_root_copier *copier);
+    void (*while_marking)(lull_root_set *roots, lull_root_logger *logger);
 } SOURCES[] = {
-    {visit_ranges, {[AT_FLIP] = log_ranges}},
-    {visit_handles, {[WHILE_MARKING] = log_handles}},
-    {visit_threads, {NULL}}, // each is read in its own duty
-    {visit_fibers, {[AT_FLIP] = flip_fibers, [WHILE_MARKING] = log_fibers}},
+    {visit_ranges, flip_ranges, log_ranges},
+    {visit_handles, NULL, log_handles},
+    {visit_threads, NULL, NULL}, // each is read in its own duty
+    {visit_fibers, flip_fibers, log_fibers},
 };
 enum { SOURCE_COUNT = sizeof SOURCES / sizeof SOURCES[0] };
 
@@ -77,37 +84,40 @@ void lull_root_set_visit(lull_root_set *roots, lull_root_visitor *visitor) {
     for (size_t i = 0; i < SOURCE_COUNT; i++) SOURCES[i].visit(roots, visitor);
 }
 
-static void add_references(lull_root_set *roots, const lull_root_logger *logger) {
-    for (size_t kind = 0; kind < LULL_ROOT_KINDS; kind++)
-        lull_counter_add(&roots->references[kind], (int64_t)logger->references[kind]);
-}
-
-static void log_sources(lull_root_set *roots, lull_snapshot_log *log, reading_time time) {
-    lull_root_logger logger = lull_root_logger_for(log);
+void lull_root_set_copy_at_flip(lull_root_set *roots) {
+    lull_root_copier copier = lull_root_copier_for(roots->marking);
     for (size_t i = 0; i < SOURCE_COUNT; i++)
-        if (SOURCES[i].log[time]) SOURCES[i].log[time](roots, &logger);
-    add_references(roots, &logger);
+        if (SOURCES[i].at_flip) SOURCES[i].at_flip(roots, &copier);
+    lull_root_copier_finish(&copier);
+    lull_counter_set(&roots->copied_words, (int64_t)copier.words);
 }
 
-void lull_root_set_log_at_flip(lull_root_set *roots, lull_snapshot_log *log) {
-    for (size_t kind = 0; kind < LULL_ROOT_KINDS; kind++) lull_counter_set(&roots->references[kind], 0);
-    log_sources(roots, log, AT_FLIP);
-}
-
-void lull_root_set_log_thread(lull_root_set *roots, lull_thread *thread) {
-    lull_root_logger logger = lull_root_logger_for(&thread->barrier.snapshot);
-    lull_thread_visit_roots(thread, &logger.visitor);
-    lull_snapshot_flush(&thread->barrier.snapshot);
-    add_references(roots, &logger);
+void lull_root_set_copy_thread(lull_root_set *roots, lull_thread *thread) {
+    lull_root_copier copier = lull_root_copier_for(roots->marking);
+    lull_thread_visit_roots(thread, &copier.visitor);
+    lull_root_copier_finish(&copier);
+    lull_counter_add(&roots->copied_words, (int64_t)copier.words);
 }
 
 void lull_root_set_log_rest(lull_root_set *roots, lull_snapshot_log *log) {
-    log_sources(roots, log, WHILE_MARKING);
+    lull_root_logger logger = lull_root_logger_for(log);
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        if (SOURCES[i].while_marking) SOURCES[i].while_marking(roots, &logger);
     lull_snapshot_flush(log);
+    for (size_t kind = 0; kind < LULL_ROOT_KINDS; kind++)
+        lull_counter_add(&roots->marking->references[kind], (int64_t)logger.references[kind]);
+    lull_counter_set(&roots->logged_words, (int64_t)logger.words);
 }
 
-void lull_root_set_count(const lull_root_set *roots, lull_cycle_info *info) {
-    const _Atomic int64_t *found = roots->references;
+void lull_root_set_trim(lull_root_set *roots) {
+    lull_handles_trim(&roots->handles);
+    lull_handles_trim(roots->finalizer_handles);
+}
+
+void lull_root_set_count(const lull_root_set *roots, lull_cycle_info *info, lull_cycle_outcome *outcome) {
+    outcome->pause_root_bytes = lull_counter(&roots->copied_words) * (int64_t)sizeof(lull_slot);
+    outcome->root_bytes = outcome->pause_root_bytes + lull_counter(&roots->logged_words) * (int64_t)sizeof(lull_slot);
+    const _Atomic int64_t *found = roots->marking->references;
     info->roots.global = (uint64_t)lull_counter(&found[LULL_ROOT_RANGE]);
     info->roots.stable = (uint64_t)lull_counter(&found[LULL_ROOT_HANDLE]);
     info->roots.stack = (uint64_t)(lull_counter(&found[LULL_ROOT_STACK]) + lull_counter(&found[LULL_ROOT_FRAME]));

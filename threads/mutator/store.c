@@ -30,6 +30,8 @@ void lull_store_slow(lull_thread *self, void *holder, void *slot, uintptr_t valu
         store_verified(self, "lull_store", holder, slot, NULL, value);
         return;
     }
+    if (LULL_RARELY(self->head.granule_count * LULL_GRANULE_BYTES != lull_arena_bytes(&self->barrier.memory->arena)))
+        lull_barrier_refresh(&self->barrier); // the heap has grown past what the inline path knows of
     record(self, holder, slot, lull_slot_read(slot), value);
     LULL_RACE_WINDOW("store recorded");
     __atomic_store_n((lull_slot *)slot, value, __ATOMIC_RELEASE); // Release: pairs with lull_load.
@@ -60,6 +62,7 @@ bool lull_compare_exchange(lull_thread *self, void *holder, void *slot, const vo
 void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_slot, size_t count) {
     lull_check_caller(self, __func__);
     if (self->verifier && count) lull_verifier_check_not_freed(self->verifier, __func__, "source", from_slot);
+    lull_barrier_refresh(&self->barrier);
     lull_slot *to = to_slot;
     const lull_slot *from = from_slot;
     if ((uintptr_t)to <= (uintptr_t)from)

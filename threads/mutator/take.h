@@ -7,16 +7,10 @@
 typedef struct {
     lull_type_info *type;
     size_t size;
-    int64_t bytes; // what it adds to the footprint at most
+    int64_t bytes; // of the pages that it may need
 } lull_wanted;
 
 // NULL at the hard limit, or if the system refuses. No safepoint falls between making the object and returning it.
 void *lull_take(lull_thread *self, const lull_wanted *wanted);
-
-static inline void *lull_run_bump(lull_run *run, unsigned size_class) {
-    char *object = run->cursor;
-    run->cursor += lull_class_bytes(size_class);
-    return object;
-}
 
 #endif

@@ -20,4 +20,4 @@ void lull_thread_visit_roots(const lull_thread *thread, lull_root_visitor *visit
 
 void lull_thread_retire_runs(lull_member *member) { lull_allocator_retire(&lull_thread_of(member)->allocator); }
 
-void lull_thread_flush_log(lull_member *member) { lull_snapshot_flush(&lull_thread_of(member)->barrier.snapshot); }
+void lull_thread_flush_log(lull_member *member) { lull_barrier_flush(&lull_thread_of(member)->barrier); }

@@ -21,6 +21,8 @@ struct lull_thread {
     bool inherited;       // it was attached when its thread forked this process
     bool overdrew;        // a record of its own passed the hard limit, so its next allocation collects
     _Atomic bool exiting; // its roots are gone; relaxed: read by its duty, after the next transition
+    bool is_pressed;      // see pressure.h
+    uint64_t added_finalizers, reported_finalizers;
     int64_t report_at_bytes, checked_in_at_bytes, allocations_until_stress;
     void *newest; // see lull_verifier_born
     lull_allocator allocator;
@@ -51,6 +53,7 @@ static inline void lull_check_caller(const lull_thread *self, const char *call) 
 
 // After making a handle or a finalizer. With no runs, the next allocation takes the slow path.
 static inline void lull_thread_note_overdraft(lull_thread *self) {
+    lull_pool_heed_limit(&self->allocator.memory->pool);
     if (self->overdrew || !lull_ledger_is_overdrawn(&self->allocator.memory->ledger)) return;
     self->overdrew = true;
     lull_allocator_retire(&self->allocator);

@@ -10,9 +10,10 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "threads/mutator/pressure.h"
 
 typedef struct lull_anchor {
-    lull_fiber_lists *fibers; // fixed
+    const lull_mutators *mutators; // fixed
     // These two are NULL before the tie, and the first again after lull_fiber_destroy. Guard: the lists' lock.
     lull_fiber *fiber;
     lull_ephemeron *ephemeron;
@@ -31,13 +32,15 @@ static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin orig
 
 static void trace_anchor(const void *object, lull_tracer *tracer) {
     const anchor *tied = object;
-    lull_lock(&tied->fibers->lock);
+    lull_lock(&tied->mutators->roots->fibers.lock);
     lull_trace_slot(tracer, &tied->ephemeron);
     const lull_fiber *fiber = tied->fiber;
     if (fiber && lull_weak_referent(&tied->ephemeron->key) == LULL_CLEARED) fiber = NULL;
     // One that is running was read at the flip, or when it was resumed.
-    if (fiber && !fiber->runner) lull_fiber_visit(fiber, &(slot_visitor){{tracer_for}, tracer}.visitor);
-    lull_unlock(&tied->fibers->lock);
+    if (fiber && !fiber->runner)
+        lull_fiber_visit(fiber,
+                         &(slot_visitor){{tracer_for, &tied->mutators->marking->memory->arena, 0}, tracer}.visitor);
+    lull_unlock(&tied->mutators->roots->fibers.lock);
 }
 
 // Its id is 0 if there is no memory for it.
@@ -58,25 +61,35 @@ static void free_handles(lull_thread *self, const lull_tie *tie) {
     lull_handle_free(self, tie->running_owner);
 }
 
+// Needs the lock.
+static void count_tied(lull_fiber_lists *fibers, int64_t change) {
+    lull_counter_add(&fibers->tied, change);
+    lull_counter_add(&fibers->ever_tied, change > 0);
+    lull_counter_set(&fibers->kept_tied, lull_least(lull_counter(&fibers->kept_tied), lull_counter(&fibers->tied)));
+}
+
 // Not lull_fiber_destroy, which would read a stack whose objects are gone.
 static void collect_fiber(lull_thread *self, void *object, void *data) {
     (void)object;
     lull_fiber *fiber = data;
     lull_lock(&self->mutators->roots->fibers.lock);
     cds_list_del(&fiber->link);
+    count_tied(&self->mutators->roots->fibers, -1);
     lull_unlock(&self->mutators->roots->fibers.lock);
     lull_tie tie = fiber->tie;
     free(fiber);
+    lull_ledger_add_record(&self->allocator.memory->ledger, -(int64_t)sizeof *fiber);
     free_handles(self, &tie);
     if (tie.release) lull_deferred_hand_over(self->mutators->deferred, tie.release);
 }
 
 // kept has the owner, and gets the anchor.
 static lull_result make_tie(lull_thread *self, lull_fiber *fiber, lull_tie *tie, void **kept) {
+    lull_pressure_before_tie(self);
     lull_type type = anchor_type(self);
     kept[1] = tie->anchor = type.id ? lull_alloc(self, type, sizeof(anchor)) : NULL;
     if (!tie->anchor) return LULL_NO_MEMORY;
-    tie->anchor->fibers = &self->mutators->roots->fibers;
+    tie->anchor->mutators = self->mutators;
     lull_ephemeron *ephemeron = lull_ephemeron_new(self, kept[0], tie->anchor);
     tie->ephemeron = ephemeron ? lull_handle_new(self, ephemeron) : NULL;
     tie->running_owner = tie->ephemeron ? lull_handle_new(self, NULL) : NULL;
@@ -105,6 +118,7 @@ lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, v
     }
 
     lull_lock(&self->mutators->roots->fibers.lock);
+    count_tied(&self->mutators->roots->fibers, 1);
     fiber->tie = tie;
     tie.anchor->fiber = fiber;
     LULL_SET(self, tie.anchor, ephemeron, lull_handle_get(self, tie.ephemeron));
@@ -119,6 +133,7 @@ lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, v
 void lull_fiber_untie(lull_thread *self, lull_fiber *fiber) {
     lull_lock(&self->mutators->roots->fibers.lock);
     fiber->tie.anchor->fiber = NULL;
+    count_tied(&self->mutators->roots->fibers, -1);
     lull_unlock(&self->mutators->roots->fibers.lock);
     lull_finalizer_cancel(self, fiber->tie.anchor);
     free_handles(self, &fiber->tie);

@@ -2,7 +2,7 @@
 
 // Sizes lie on both sides of a block, and of the size that is zeroed in the native state.
 static size_t some_words(mutator *m) {
-    size_t block_words = LULL_BLOCK_BYTES / sizeof(lull_slot);
+    size_t block_words = (64 << 10) / sizeof(lull_slot);
     if (one_in(m, 4)) return (1 + below(m, 3)) * block_words - below(m, 4);
     return block_words / 8 + below(m, (one_in(m, 8) ? 12 : 2) * block_words);
 }

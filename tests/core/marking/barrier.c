@@ -120,19 +120,18 @@ PRECISE_TEST(barrier, the_logs_of_a_thread_outlive_it, "verify=on") {
 }
 
 PRECISE_TEST(barrier, a_flood_of_stores_overflows_the_remembered_set_and_loses_none, "verify=on") {
-    // The store to DROPPED comes after the overflow, and too early to be still in the thread's own log.
-    enum { SLOTS = SCALED(3000000, 400000), DROPPED = SLOTS - 2 * LULL_CHUNK_ENTRIES };
+    // Cards cannot overflow it, but the values of a root range can. The store to DROPPED comes after the overflow.
+    enum { SLOTS = 200000, DROPPED = SLOTS - 2 * LULL_CHUNK_ENTRIES, FILLERS = 4096 };
+    static node *slots[SLOTS];
     lull_type type = node_type(heap);
-    ROOTS(self, node **, array, 1);
-    node **slots = array[0] = lull_alloc(self, array_type(heap), SLOTS * sizeof *slots);
+    cr_assert_eq(lull_roots_add_barriered(self, slots, SLOTS), LULL_OK);
     lull_collect(self);
     lull_disable(self);
     lull_collect_young(self);
     cr_assert_eq(last_cycle(heap).full, !collector.generational, "the cycle is full even with no flood");
 
-    lull_store(self, slots, &slots[0], node_new(self, type, 0));
-    node *filler = node_new(self, type, 1);
-    for (size_t i = 1; i < DROPPED; i++) lull_store(self, slots, &slots[i], filler);
+    for (size_t i = 0; i < DROPPED; i++)
+        lull_store(self, NULL, &slots[i], i < FILLERS ? node_new(self, type, i) : slots[i % FILLERS]);
     cr_assert_eq(lull_flag(&heap->marking.remset.lost), collector.generational);
     for (size_t i = DROPPED; i < SLOTS; i++) lull_store(self, slots, &slots[i], node_new(self, type, i));
     lull_collect_young(self);

@@ -30,10 +30,10 @@ PRECISE_TEST(marker, a_very_wide_array, "") {
 
 // Grey work leaves a marker's own stack, and a log, in chunks. After this, none can be had.
 static void refuse_chunks(lull_heap *heap, lull_thread *self) {
-    heap->marking.chunks.most_slabs = 0;
+    heap->marking.chunks.refuses = true;
     lull_collect(self);
     lull_trim(self);
-    cr_assert_eq(heap->marking.chunks.slab_count, 0);
+    cr_assert_eq(heap->marking.chunks.cut_count, 0);
 }
 
 static void trace_wide(const void *object, lull_tracer *tracer) {

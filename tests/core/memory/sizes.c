@@ -1,5 +1,5 @@
 // Objects of every size: what lull_alloc returns, and what it refuses.
-#include "core/memory/size_class.h"
+#include "core/memory/large.h"
 #include "tests/support/nodes.h"
 
 #include <string.h>
@@ -14,8 +14,13 @@ Test(sizes, each_size_gets_the_smallest_class_that_holds_it) {
         size_t cell = lull_class_bytes(size_class);
         CHECK(size_class < LULL_SIZE_CLASSES && cell >= size && cell % 16 == 0);
         CHECK(size_class == 0 || lull_class_bytes(size_class - 1) < size);
-        CHECK(cell - size < 16 || cell - size < cell / 5);
+        CHECK(cell - size < 16 || cell - size <= size / 8);
     }
+}
+
+Test(sizes, no_large_object_grows_by_more_than_an_eighth) {
+    for (size_t size = LULL_SMALL_MAX_BYTES + 1; size < MIB; size++)
+        CHECK(lull_page_offset(lull_large_pages(size)) - size <= size / 8);
 }
 
 // Each edge of each class, then of the first blocks, then a few megabytes.
@@ -23,7 +28,7 @@ enum { EDGES = LULL_SIZE_CLASSES + 4, SAMPLES = 3 * EDGES };
 
 static size_t sample_size(size_t sample) {
     unsigned edge = (unsigned)(sample / 3);
-    size_t at = edge < LULL_SIZE_CLASSES ? lull_class_bytes(edge) : (size_t)LULL_BLOCK_BYTES << 2 * (EDGES - 1 - edge);
+    size_t at = edge < LULL_SIZE_CLASSES ? lull_class_bytes(edge) : (size_t)(64 * KIB) << 2 * (EDGES - 1 - edge);
     return at + sample % 3 - 1;
 }
 
@@ -76,7 +81,7 @@ COLLECTOR_TEST(sizes, a_size_near_size_max_fails_and_changes_nothing, "verify=on
     lull_type type = node_type(heap);
     node *first = node_new(self, type, 1);
     lull_stats before = stats_of(heap);
-    for (size_t below = 0; below < 4 * LULL_BLOCK_BYTES; below += below < 40 ? 1 : 4093) {
+    for (size_t below = 0; below < 4 * (64 * KIB); below += below < 40 ? 1 : 4093) {
         CHECK(!lull_alloc(self, type, SIZE_MAX - below));
         CHECK(!lull_alloc(self, type, SIZE_MAX / 2 - below) && !lull_alloc(self, type, SIZE_MAX / 2 + below));
     }
@@ -90,7 +95,7 @@ COLLECTOR_TEST(sizes, a_size_near_size_max_fails_and_changes_nothing, "verify=on
 
 PRECISE_TEST(sizes, a_large_object_may_take_nearly_the_whole_limit_again_and_again, "heap_limit_bytes=32M") {
     lull_type type = bytes_type(heap);
-    size_t size = 31 * MIB;
+    size_t size = 29 * MIB;
     for (int round = 0; round < 4; round++) {
         unsigned char *object = lull_alloc(self, type, size);
         cr_assert(object, "%s", lull_last_error());

@@ -36,7 +36,7 @@ static bool survives(lull_heap *heap, lull_thread *self, size_t size, uintptr_t 
 }
 
 PRECISE_TEST(words, any_byte_of_an_object_keeps_it_and_one_past_the_end_does_not, "verify=on") {
-    const size_t sizes[] = {16, 48, 1280, 32768, 3 * LULL_BLOCK_BYTES};
+    const size_t sizes[] = {16, 48, 1280, 32768, 3 * (64 * KIB)};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         for (place where = 0; where < PLACES; where++) {
             size_t size = sizes[i];

@@ -9,7 +9,8 @@ __attribute__((noinline)) static void fill(lull_heap *heap, lull_thread *self, n
 
 COLLECTOR_TEST(fake_stacks, hide_no_root, "verify=on") {
     node *locals[32];
-    cr_assert_eq(lull_asan_fake_stack() && lull_asan_fake_frame(lull_asan_fake_stack(), locals, NULL, NULL), UNDER_ASAN);
+    cr_assert_eq(lull_asan_fake_stack() && lull_asan_fake_frame(lull_asan_fake_stack(), locals, NULL, NULL),
+                 UNDER_ASAN);
     fill(heap, self, locals, 32);
     lull_collect_young(self);
     lull_collect(self);

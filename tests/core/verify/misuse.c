@@ -17,10 +17,10 @@ MISTAKE_TEST(misuse, a_holder_inside_an_object, "verify=on") {
     lull_store(self, &object->other, &object->other, NULL);
 }
 
-MISTAKE_TEST(misuse, a_holder_outside_the_heap, "verify=on") {
-    node local = {0};
+MISTAKE_TEST(misuse, a_holder_outside_the_heap_for_a_slot_inside, "verify=on") {
+    node local = {0}, *object = node_new(self, node_type(heap), 1);
     expect_abort("lull_store: the holder %p is not an object of this heap", (void *)&local);
-    LULL_SET(self, &local, next, NULL);
+    lull_store(self, &local, &object->next, NULL);
 }
 
 MISTAKE_TEST(misuse, a_slot_that_the_layout_leaves_out, "verify=on") {

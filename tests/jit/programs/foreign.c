@@ -1,4 +1,5 @@
 // A client with no Lull header: it has only the shared library's exports, and the constants that it reads.
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,9 +46,15 @@ static void store(char *self, uintptr_t *holder, uintptr_t *slot, uintptr_t valu
     size_t index = value >> constant("filter_shift") & (size_t)constant("filter_mask");
     uint8_t tag = AT(uint8_t, self, "thread.newborn_tag");
     size_t granule = ((uintptr_t)holder >> constant("granule_shift")) - AT(uintptr_t, self, "thread.first_granule");
-    if (__atomic_load_n(&AT(uint8_t *, self, "thread.filter")[index], __ATOMIC_RELAXED) &&
-        (granule >= AT(size_t, self, "thread.granule_count") ||
-         __atomic_load_n(&AT(uint8_t *, self, "thread.sides")[granule], __ATOMIC_RELAXED) != tag)) {
+    bool is_slow = __atomic_load_n(&AT(uint8_t *, self, "thread.filter")[index], __ATOMIC_RELAXED);
+    if (is_slow && granule < AT(size_t, self, "thread.granule_count")) {
+        uint8_t side = __atomic_load_n(&AT(uint8_t *, self, "thread.sides")[granule], __ATOMIC_RELAXED);
+        uintptr_t card = AT(uintptr_t, self, "thread.card_bias") + ((uintptr_t)slot >> constant("card_shift"));
+        is_slow = side != tag &&
+                  (side & AT(uint8_t, self, "thread.uncarded") ||
+                   __atomic_load_n((uint8_t *)card, __ATOMIC_RELAXED) != AT(uint8_t, self, "thread.card_stamp"));
+    }
+    if (is_slow) {
         lull_store_word(self, holder, slot, value);
         barriers++;
     } else {

@@ -60,7 +60,7 @@ PRECISE_TEST(limit, a_large_request_that_cannot_fit_does_not_collect_for_ever, "
     kept[0] = lull_alloc(self, type, 10 * MIB);
     cr_assert(kept[0] && !lull_alloc(self, type, 10 * MIB));
     cr_assert(stats_of(heap).runs == 1 || stats_of(heap).runs == 2);
-    cr_assert(lull_alloc(self, type, 5 * MIB));
+    cr_assert(lull_alloc(self, type, 4 * MIB));
 }
 
 PRECISE_TEST(limit, it_can_be_lowered_and_raised_in_a_live_heap, "heap_limit_bytes=16M") {

@@ -96,15 +96,18 @@ static void *alloc_during_cycle(lull_heap *heap, lull_thread *self, gate *at, lu
     return object;
 }
 
-// One block is left, and each cycle frees just that one.
+// There is room for one object, and each cycle frees just that one.
 static void crawl_behind_running_cycles(lull_heap *heap, lull_thread *self, collector_kind collector) {
     (void)collector;
     lull_type type = bytes_type(heap);
     ROOTS(self, void *, roots, 2);
     lull_disable(self);
     roots[0] = gate_new(heap, self);
-    roots[1] = lull_alloc(self, type, 8 * MIB - 128 * KIB);
+    roots[1] = lull_alloc(self, type, 7 * MIB);
     cr_assert(roots[1] && lull_alloc(self, type, 64 * KIB));
+    char limit[64];
+    snprintf(limit, sizeof limit, "heap_limit_bytes=%lld", (long long)(stats_of(heap).footprint_bytes + 48 * KIB));
+    cr_assert_eq(lull_configure(heap, limit), LULL_OK);
     int served = 0;
     while (served < 20 && alloc_during_cycle(heap, self, roots[0], type, 64 * KIB)) served++;
     cr_assert_eq(served, 3);
@@ -156,8 +159,8 @@ static void *note_promise_and_open(void *argument) {
     return (void *)promised_bytes;
 }
 
-// With less, the threads that wake first could leave it a part of a block short.
-PRECISE_TEST(limit, a_waiting_large_request_is_promised_whole_blocks, "heap_limit_bytes=8M") {
+// With less, the threads that wake first could leave it a part of a page short.
+PRECISE_TEST(limit, a_waiting_large_request_is_promised_whole_pages, "heap_limit_bytes=8M") {
     lull_type type = bytes_type(heap);
     ROOTS(self, gate *, at, 1);
     lull_disable(self);
@@ -167,5 +170,5 @@ PRECISE_TEST(limit, a_waiting_large_request_is_promised_whole_blocks, "heap_limi
     opener helper;
     opener_start(&helper, heap, at[0], note_promise_and_open);
     cr_assert(lull_alloc(self, type, 5 * MIB + 1));
-    cr_assert_eq((int64_t)opener_join(self, &helper), 5 * MIB + 64 * KIB);
+    cr_assert_geq((int64_t)opener_join(self, &helper), (5 * MIB + 4 * KIB) / 16 * 17);
 }

@@ -1,0 +1,49 @@
+// Sections against forks: three threads enter and leave sections, and any may fork between them.
+//
+// Mirrors base/section.c: lull_section_enter, await_fork, lull_section_leave, lull_sections_hold_off, lull_sections_admit
+//
+// Every access is sequentially consistent, as in the library. The threads share one stripe, which is the harder case.
+//
+// Checked: FORK-WHOLE, that only one thread forks at a time, and that no thread is left waiting.
+//
+// Broken LOOKS_BEFORE_IT_COUNTS: assertion violated
+// Broken KEEPS_ITS_COUNT_WHILE_IT_WAITS: invalid end state
+
+byte inside, working, forking;
+bool held_off;
+
+inline enter() {
+#ifdef LOOKS_BEFORE_IT_COUNTS
+    !held_off;
+    inside++
+#else
+    inside++;
+    do
+    :: !held_off -> break
+    :: held_off ->
+#ifdef KEEPS_ITS_COUNT_WHILE_IT_WAITS
+       !held_off
+#else
+       inside--;
+       !held_off;
+       inside++
+#endif
+    od
+#endif
+}
+
+active[3] proctype thread() {
+    byte steps;
+    do
+    :: steps < 2 -> steps++; enter(); working++; working--; inside--
+    :: steps < 2 ->
+       steps++;
+       atomic { !held_off -> held_off = true };
+       !inside;
+       forking++;
+       assert(!working && forking == 1);
+       forking--;
+       held_off = false
+    :: steps == 2 -> break
+    od
+}
