@@ -52,7 +52,7 @@ static lull_tracer *copier_for(lull_root_visitor *visitor, lull_root_origin orig
 }
 
 lull_root_copier lull_root_copier_for(lull_marking *marking) {
-    return (lull_root_copier){.visitor = {copier_for, &marking->memory->arena}, .marking = marking};
+    return (lull_root_copier){.visitor = {copier_for, &marking->memory->arena, 0}, .marking = marking};
 }
 
 void lull_root_copier_finish(lull_root_copier *copier) {
@@ -80,5 +80,5 @@ static lull_tracer *logger_for(lull_root_visitor *visitor, lull_root_origin orig
 }
 
 lull_root_logger lull_root_logger_for(lull_snapshot_log *log) {
-    return (lull_root_logger){.visitor = {logger_for, &log->memory->arena}, .tracer = {log_roots}, .log = log};
+    return (lull_root_logger){.visitor = {logger_for, &log->memory->arena, 0}, .tracer = {log_roots}, .log = log};
 }

@@ -145,7 +145,7 @@ static void sort_pages(batch *work, lull_extent extent, const cell_counts *count
     if (!memory->full && (uint32_t)__builtin_popcountll(needed) * SPARSE_SHARE > extent.count)
         needed = lull_low_bits(extent.count);
     unmake_block(memory, extent.first);
-    for (uint32_t page = 0, count; page < extent.count; page += count) {
+    for (uint32_t page = 0, count; page < extent.count && page < LULL_MOST_BLOCK_PAGES; page += count) {
         bool keeps = needed >> page & 1;
         count = (uint32_t)lull_least((size_t)lull_low_ones((keeps ? needed : ~needed) >> page),
                                      (size_t)extent.count - page);

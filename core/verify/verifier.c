@@ -162,7 +162,7 @@ lull_root_visitor *lull_verifier_begin(lull_verifier *verifier) {
     LULL_CHECK(!lull_grey_takes_logs(&verifier->marking->grey));
     lull_verifier_audit_books(verifier);
     lull_retrace *retrace = &verifier->retrace;
-    *retrace = (lull_retrace){.visitor = {tracer_for, &memory->arena},
+    *retrace = (lull_retrace){.visitor = {tracer_for, &memory->arena, 0},
                               .root_tracer = {read_roots},
                               .verifier = verifier,
                               .exact = memory->full && !verifier->concurrent};

@@ -23,8 +23,8 @@ void lull_verifier_destroy(lull_verifier *verifier);
 // *newest is the one object that a thread may still fill with plain stores, or NULL.
 void lull_verifier_born(lull_verifier *verifier, void **newest, void *object);
 void lull_verifier_seal_newest(lull_verifier *verifier, void **newest);
-// For the sweeper, before it clears the side byte. It poisons the object.
-void lull_verifier_freed(void *verifier, size_t object, size_t bytes);
+// For the sweeper, before it clears the side byte. It poisons the object. data is the verifier.
+void lull_verifier_freed(void *data, size_t object, size_t bytes);
 
 // Checks a store and makes it, if expected is NULL or is what the slot holds. Returns the word that was
 // there, for the caller to run the barrier on.

@@ -158,10 +158,9 @@ size_t lull_finalizer_table_cancel(lull_finalizer_table *table, lull_handle_cach
     lull_unlock(&shard->lock);
 
     size_t count = 0;
-    lull_finalizer_record *record, *next;
-    cds_list_for_each_entry_safe (record, next, &cancelled, link) {
-        lull_finalizer_record_free(record, cache, barrier);
-        count++;
+    for (struct cds_list_head *link = cancelled.next, *next; link != &cancelled; link = next, count++) {
+        next = link->next;
+        lull_finalizer_record_free(cds_list_entry(link, lull_finalizer_record, link), cache, barrier);
     }
     return count;
 }

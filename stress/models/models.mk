@@ -6,7 +6,7 @@ PACKAGES += g++ relacy-dev spin
 SPIN_MODELS := $(basename $(notdir $(wildcard stress/models/*.pml)))
 RELACY_MODELS := $(basename $(notdir $(wildcard stress/models/*.cpp)))
 MODEL ?= $(sort $(SPIN_MODELS) $(RELACY_MODELS))
-CXX_LANGUAGE := -std=c++17 -I.
+CXX_LANGUAGE := -std=c++17 -I. -Iinclude
 
 # NAME for the model as it stands, and NAME.FAULT for each of its "Broken" lines.
 spin_runs = $(1) $(addprefix $(1).,$(shell sed -n 's|^// Broken \([A-Z_]*\):.*|\1|p' stress/models/$(1).pml))

@@ -180,7 +180,8 @@ lull_result lull_thread_attach(lull_mutators *mutators, const lull_thread_option
 }
 
 void lull_detach(lull_thread *self) {
-    if (self && self == ended_for_it && self != lull_attached) return;
+    if (!self) lull_fatal("lull_detach: the thread is NULL");
+    if (self == ended_for_it && self != lull_attached) return;
     lull_check_state(self, __func__, false);
     nesting *level = self->nested;
     if (!level) {

@@ -112,7 +112,7 @@ static void wait_on_object(lull_thread *self, mutator *own) {
 }
 
 PRECISE_TEST(host, a_blocking_call_keeps_the_object_that_it_waits_in, "verify=on") {
-    pthread_mutex_t *mutex = lull_alloc(self, bytes_type(heap), sizeof *mutex);
+    pthread_mutex_t *mutex = lull_alloc(self, bytes_type(heap), sizeof(pthread_mutex_t));
     CHECK(pthread_mutex_init(mutex, NULL) == 0 && pthread_mutex_lock(mutex) == 0);
     mutator other = {heap, wait_on_object, lull_handle_new(self, mutex), .options.flags = LULL_PRECISE_ROOTS};
     mutator_start(&other);

@@ -106,7 +106,7 @@ static void crawl_behind_running_cycles(lull_heap *heap, lull_thread *self, coll
     roots[1] = lull_alloc(self, type, 7 * MIB);
     cr_assert(roots[1] && lull_alloc(self, type, 64 * KIB));
     char limit[64];
-    snprintf(limit, sizeof limit, "heap_limit_bytes=%lld", (long long)(stats_of(heap).footprint_bytes + 48 * KIB));
+    snprintf(limit, sizeof limit, "heap_limit_bytes=%lld", (long long)stats_of(heap).footprint_bytes + 48 * KIB);
     cr_assert_eq(lull_configure(heap, limit), LULL_OK);
     int served = 0;
     while (served < 20 && alloc_during_cycle(heap, self, roots[0], type, 64 * KIB)) served++;
