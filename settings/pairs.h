@@ -8,9 +8,10 @@
 typedef struct {
     char name[64];        // a longer one is cut short, and is no setting's name anyway
     char value[PATH_MAX]; // without its quotes
+    bool is_quoted;
 } lull_pair;
 
-// Moves *text past commas and white space. Returns whether anything is left.
+// Moves *text past commas, semicolons, white space and byte-order marks. Returns whether anything is left.
 bool lull_pairs_remain(const char **text);
 
 // Reads the pair at *text, and moves past it.

@@ -8,6 +8,7 @@
 #include "base/machine.h"
 #include "settings/pairs.h"
 #include "settings/quantity.h"
+#include "stats/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -133,6 +134,8 @@ static lull_result parse_mode(const char *text, bool *stop_the_world) {
 static lull_result parse_path(const setting *row, const char *text, char out[PATH_MAX]) {
     if (lull_word_in(text, LULL_WORDS_OFF " none")) {
         text = "";
+    } else if (lull_word_in(text, "stdout") || strcmp(text, "-") == 0) {
+        text = "stdout";
     } else if (lull_word_in(text, LULL_WORDS_ON " stderr")) {
         if (row->kind == TRACE_PATH)
             return lull_fail(LULL_INVALID, "trace: \"%s\" is not a path; use the name of a file, or off", text);
@@ -161,33 +164,64 @@ static lull_result parse_value(const setting *row, const char *text, lull_settin
     }
 }
 
+// SETTINGS if there is none.
+static size_t row_named(const char *name) {
+    size_t i = 0;
+    while (i < SETTINGS && !lull_word_in(name, table[i].name)) i++;
+    return i;
+}
+
 static lull_result refuse_name(const char *name) {
     (void)lull_fail(LULL_INVALID, "\"%s\" is not a setting; use %s", name, table[0].name);
     for (size_t i = 1; i < SETTINGS; i++) (void)lull_fail(LULL_INVALID, "%s, %s", lull_last_error(), table[i].name);
     return LULL_INVALID;
 }
 
+// Other tools split their options at these characters, and a path would swallow the pairs that follow.
+static lull_result check_runs_on(const lull_pair *pair) {
+    for (const char *at = pair->value; !pair->is_quoted && (at = strpbrk(at, ":&|")); at++) {
+        char name[sizeof pair->name];
+        size_t length = strcspn(at + 1, "=");
+        (void)snprintf(name, sizeof name, "%.*s", (int)length, at + 1);
+        if (at[1 + length] && row_named(name) < SETTINGS)
+            return lull_fail(LULL_INVALID,
+                             "%s: \"%.100s\" runs into another pair; put a comma or a space between pairs", pair->name,
+                             pair->value);
+    }
+    return LULL_OK;
+}
+
 // Leaves settings half changed when it fails. Sets named[i] for each row that text names.
-static lull_result apply(lull_settings *settings, const char *text, bool creating, bool named[SETTINGS]) {
+static lull_result apply_pairs(lull_settings *settings, const char *text, bool creating, bool named[SETTINGS]) {
     while (text && lull_pairs_remain(&text)) {
         lull_pair pair;
         lull_result result = lull_pairs_next(&text, &pair);
         if (result != LULL_OK) return result;
 
-        size_t i = 0;
-        while (i < SETTINGS && !lull_word_in(pair.name, table[i].name)) i++;
+        size_t i = row_named(pair.name);
         if (i == SETTINGS) return refuse_name(pair.name);
         if (table[i].at_creation && !creating)
             return lull_fail(LULL_INVALID,
                              "%s: fixed when the heap is created; set it in lull_options or LULL_SETTINGS",
                              table[i].name);
 
-        result = parse_value(&table[i], pair.value, settings);
+        result = check_runs_on(&pair);
+        if (result == LULL_OK) result = parse_value(&table[i], pair.value, settings);
         if (result == LULL_OK) result = check_range(&table[i], settings);
         if (result != LULL_OK) return result;
         named[i] = true;
     }
     return LULL_OK;
+}
+
+// An error quotes the text, whose fault may be a character that a terminal does not show.
+static lull_result apply(lull_settings *settings, const char *text, bool creating, bool named[SETTINGS]) {
+    lull_result result = apply_pairs(settings, text, creating, named);
+    if (result == LULL_OK) return result;
+    char message[1024];
+    lull_text visible = lull_text_in(message, sizeof message);
+    lull_text_visible(&visible, lull_last_error());
+    return lull_fail(result, "%s", message);
 }
 
 static void keep_barrier_choice(lull_settings *settings, const lull_settings *program, const bool named[SETTINGS]) {

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "stats/paths.h"
 #include "stats/queue.h"
 #include "stats/text.h"
 
@@ -26,8 +27,9 @@ struct lull_log_writer {
 };
 
 lull_result lull_log_writer_open(const char *path, lull_log_writer **out) {
-    int fd = strcasecmp(path, "stderr") == 0 ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)
-                                             : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    int stream = lull_path_stream(path);
+    int fd =
+        stream >= 0 ? fcntl(stream, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (fd < 0) return lull_fail(LULL_SYSTEM, "log: cannot write to \"%s\": %s", path, strerror(errno));
     *out = calloc(1, sizeof **out);
     if (!*out) {

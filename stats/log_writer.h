@@ -6,7 +6,7 @@
 
 typedef struct lull_log_writer lull_log_writer;
 
-// path is "stderr" or a file, which is appended to.
+// path is "stdout", "stderr" or a file, which is appended to.
 lull_result lull_log_writer_open(const char *path, lull_log_writer **out);
 void lull_log_writer_close(lull_log_writer *log);
 // In a child of fork, which goes on appending to the same file. Its lines start with its process id.

@@ -12,7 +12,9 @@
 #include "base/error.h"
 #include "stats/histogram.h"
 #include "stats/log_writer.h"
+#include "stats/paths.h"
 #include "stats/probes.h"
+#include "stats/text.h"
 
 struct lull_recorder {
     // Release in lull_recorder_listen and acquire in every reader, so that the queue is seen initialised.
@@ -68,8 +70,7 @@ lull_result lull_recorder_listen(lull_recorder *recorder, bool wanted) {
 }
 
 lull_result lull_recorder_create(const char *log, const char *trace, lull_service *reader, lull_recorder **out) {
-    if (log[0] && strcmp(log, trace) == 0)
-        return lull_fail(LULL_INVALID, "log and trace are both \"%s\"; give each a file of its own", log);
+    if (lull_paths_check_apart("log", log, "trace", trace) != LULL_OK) return LULL_INVALID;
     lull_recorder *recorder = aligned_alloc(_Alignof(lull_recorder), sizeof *recorder);
     if (!recorder) return lull_fail(LULL_NO_MEMORY, "no memory for the histograms");
     memset(recorder, 0, sizeof *recorder); // which pages it in, so that a bucket's first sample meets no fault
@@ -154,8 +155,7 @@ static void publish(lull_record *record) { lull_queue_publish(lull_recorder_queu
 
 // Cuts a long name between two UTF-8 characters.
 static void copy_name(char to[LULL_RECORD_NAME_BYTES], const char *name) {
-    size_t length = strnlen(name, LULL_RECORD_NAME_BYTES - 1);
-    while (length && ((unsigned char)name[length] & 0xC0) == 0x80) length--;
+    size_t length = lull_text_fit(name, LULL_RECORD_NAME_BYTES - 1);
     memcpy(to, name, length);
     to[length] = '\0';
 }

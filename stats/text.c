@@ -18,7 +18,7 @@ static bool make_room(lull_text *text, size_t length) {
     if (text->failed) return false;
     if (length < text->capacity - text->length) return true;
     size_t capacity = 2 * (text->length + length) + 256; // so that the first line is not built by many small steps
-    char *bytes = realloc(text->bytes, capacity);
+    char *bytes = text->fixed ? NULL : realloc(text->bytes, capacity);
     text->failed = !bytes;
     if (!bytes) return false;
     text->bytes = bytes;
@@ -56,8 +56,9 @@ void lull_text_fixed(lull_text *text, int64_t value, int decimals) {
 }
 
 // The length of the UTF-8 character at bytes, or 0 if it is malformed. The C library decodes only by locale.
-static size_t character_length(const unsigned char *bytes) {
+static size_t decode(const unsigned char *bytes, uint32_t *out) {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    *out = bytes[0];
     if (bytes[0] < 0x80) return 1;
     if (bytes[0] < 0xC0 || bytes[0] > 0xF4) return 0;
     size_t length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
@@ -66,27 +67,59 @@ static size_t character_length(const unsigned char *bytes) {
         if ((bytes[i] & 0xC0) != 0x80) return 0;
         code = code << 6 | (bytes[i] & 0x3FU);
     }
+    *out = code;
     bool surrogate = code >= 0xD800 && code <= 0xDFFF;
     return code < smallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
 }
 
-void lull_text_quote(lull_text *text, const char *string, lull_quoting quoting) {
-    lull_text_add(text, "\"");
+static bool is_control(uint32_t code) { return code < ' ' || code == 0x7F; }
+
+// Controls, odd spaces and marks of direction. The joiners are left out, since some scripts are spelt with them.
+static bool is_hidden(uint32_t code) {
+    static const uint32_t ranges[][2] = {{0x7F, 0xA0},     {0xAD, 0xAD},     {0x61C, 0x61C},   {0x2000, 0x200B},
+                                         {0x200E, 0x200F}, {0x2028, 0x202F}, {0x205F, 0x206F}, {0xFEFF, 0xFEFF}};
+    for (size_t i = 0; i < sizeof ranges / sizeof *ranges && code >= ranges[i][0]; i++)
+        if (code <= ranges[i][1]) return true;
+    return code < ' ';
+}
+
+static void add_escape(lull_text *text, uint32_t code) {
+    char escape[] = "\\u0000";
+    for (size_t i = strlen(escape) - 1; code; code /= 16) escape[i--] = "0123456789abcdef"[code % 16];
+    lull_text_add(text, escape);
+}
+
+static void add_escaped(lull_text *text, const char *string, bool in_quotes, bool has_escapes) {
     while (*string) {
-        unsigned char first = (unsigned char)*string;
-        size_t length = character_length((const unsigned char *)string);
-        bool control = first < ' ' || first == 0x7F;
-        if (first == '"' || first == '\\' || first == '\n')
-            lull_text_format(text, "\\%c", first == '\n' ? 'n' : first);
-        else if (control && quoting == LULL_QUOTE_JSON)
-            lull_text_format(text, "\\u%04x", first);
-        else if (control || !length) // Prometheus has no escape for controls
+        uint32_t code;
+        size_t length = decode((const unsigned char *)string, &code);
+        if (length && (code == '\n' || (in_quotes && (code == '"' || code == '\\'))))
+            lull_text_add(text, code == '\n' ? "\\n" : code == '"' ? "\\\"" : "\\\\");
+        else if (!length || (is_control(code) && !has_escapes))
             lull_text_add(text, "\xEF\xBF\xBD");
+        else if (has_escapes && is_hidden(code))
+            add_escape(text, code);
         else
             lull_text_bytes(text, string, length);
         string += length ? length : 1;
     }
+}
+
+void lull_text_quote(lull_text *text, const char *string, lull_quoting quoting) {
     lull_text_add(text, "\"");
+    add_escaped(text, string, true, quoting == LULL_QUOTE_JSON);
+    lull_text_add(text, "\"");
+}
+
+void lull_text_visible(lull_text *text, const char *string) {
+    lull_text_add(text, ""); // so that even an empty text has its terminator
+    add_escaped(text, string, false, true);
+}
+
+size_t lull_text_fit(const char *string, size_t most_bytes) {
+    size_t length = strnlen(string, most_bytes);
+    while (length && ((unsigned char)string[length] & 0xC0) == 0x80) length--;
+    return length;
 }
 
 int lull_text_write(lull_text *text, int fd) {

@@ -13,6 +13,7 @@
 #include "base/check.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "stats/paths.h"
 #include "stats/text.h"
 
 // Cycles and stops overlap the collector's phases without nesting in them, so each has a row of its own.
@@ -90,6 +91,10 @@ static void write_or_give_up(lull_trace_writer *trace) {
 // Returns 0 or an errno, which is EWOULDBLOCK when another heap has the file.
 static int take_file(lull_trace_writer *trace, const char *path) {
     struct stat status;
+    if (lull_path_stream(path) >= 0) { // it is shared, so it is never cut or sought in
+        trace->fd = fcntl(lull_path_stream(path), F_DUPFD_CLOEXEC, 0);
+        return trace->fd < 0 ? errno : 0;
+    }
     trace->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (trace->fd < 0 || fstat(trace->fd, &status) != 0) return errno;
     trace->regular = S_ISREG(status.st_mode);

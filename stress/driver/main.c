@@ -5,10 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "settings/pairs.h"
 #include "settings/quantity.h"
 #include "settings/settings.h"
+#include "stats/paths.h"
+#include "stats/text.h"
 #include "stress/driver/scenario.h"
 #include "stress/driver/supervisor.h"
 
@@ -180,6 +183,24 @@ static void print_repeat_command(void) {
     fputc('\n', stderr);
 }
 
+// Every run would replace a file of the one before, so each gets its own, such as trace.03-churn.json.
+static void add_own_path(lull_text *text, const char *name, const char *path, const char *tag) {
+    struct stat status;
+    if (!path[0] || lull_path_stream(path) >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) return;
+    char own[PATH_MAX];
+    if (!lull_path_with_tag(own, path, tag)) refuse("--settings: a path is too long");
+    const char *quote = !own[strcspn(own, ",; \t\r\n\v\f")] ? "" : strchr(own, '"') ? "'" : "\"";
+    lull_text_format(text, " %s=%s%s%s", name, quote, own, quote);
+}
+
+static void add_own_paths(lull_text *text, const char *settings, size_t number, const scenario *of) {
+    lull_settings parsed;
+    if (lull_settings_create(&parsed, settings, NULL) != LULL_OK) refuse(lull_last_error());
+    char tag[64];
+    snprintf(tag, sizeof tag, "%02zu-%s", number, of->name);
+    add_own_path(text, "trace", parsed.trace, tag);
+}
+
 static bool run_all(const request *asked, const char *settings, tally *total) {
     static const char *const modes[] = {"mode=concurrent ", "mode=stop_the_world "};
     static const char *const ages[] = {"generational=on ", "generational=off "};
@@ -187,11 +208,13 @@ static bool run_all(const request *asked, const char *settings, tally *total) {
     size_t collectors = mode_count * age_count, runs = collectors * asked->chosen_count;
     bool passed = true;
     for (size_t i = 0; passed && i < runs; i++) {
-        char *text;
-        int length = asprintf(&text, "%s%s%s", mode_count > 1 ? modes[i % collectors / age_count] : "",
-                              age_count > 1 ? ages[i % age_count] : "", settings);
-        if (length < 0) refuse("no memory for the settings");
-        if (!*settings) text[length - 1] = '\0';
+        lull_text built = {0};
+        lull_text_format(&built, "%s%s%s", mode_count > 1 ? modes[i % collectors / age_count] : "",
+                         age_count > 1 ? ages[i % age_count] : "", settings);
+        if (runs > 1) add_own_paths(&built, settings, i + 1, asked->chosen[i / collectors]);
+        if (built.failed) refuse("no memory for the settings");
+        char *text = built.bytes;
+        if (!*settings) text[built.length - 1] = '\0';
         run.plan = (run_plan){asked->chosen[i / collectors], text, (uint64_t)asked->seed, (unsigned)asked->threads,
                               asked->duration_ns / (int64_t)runs};
         printf("[%zu/%zu] %s: %s\n", i + 1, runs, run.plan.scenario->name, text);

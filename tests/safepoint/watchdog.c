@@ -30,7 +30,7 @@ static void *make_handshake(void *data) {
 // Reads one report, which must be about the laggard, and returns the time in it.
 static long reported_ms(FILE *reports, const char *request) {
     char line[1024], start[256];
-    snprintf(start, sizeof start, "lull: watchdog: thread \"laggard\" (tid %d) has held up a %s for ", gettid(),
+    snprintf(start, sizeof start, "lull: watchdog: thread \"lag\\ngard\" (tid %d) has held up a %s for ", gettid(),
              request);
     CHECK(fgets(line, sizeof line, reports));
     if (strncmp(line, start, strlen(start)) != 0) return -1;
@@ -46,7 +46,7 @@ static void hold_up(void *(*make)(void *), const char *request) {
     lull_world_init(&world, 2);
     world.watchdog.patience_ns = PATIENCE_MS * LULL_MS;
     lull_member_join(&resting, &world, &states[0], "resting");
-    lull_member_join(&laggard, &world, &states[1], "laggard");
+    lull_member_join(&laggard, &world, &states[1], "lag\ngard");
     lull_member_turn_managed(&laggard);
 
     int ends[2], saved = dup(STDERR_FILENO);

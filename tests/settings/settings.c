@@ -108,6 +108,29 @@ Test(settings, paths) {
     refused("log='a'b", "\"b\"", "closing quote");
 }
 
+Test(settings, a_dash_or_stdout_is_the_standard_output) {
+    cr_assert_str_eq(created("log=-", NULL).log, "stdout");
+    cr_assert_str_eq(created("trace=StdOut", NULL).trace, "stdout");
+    cr_assert_str_eq(created("log=./stdout", NULL).log, "./stdout");
+}
+
+Test(settings, a_semicolon_splits_pairs_but_not_a_path) {
+    lull_settings s = created("log=gc.log;trace='x;y.json';workers=3; min_heap_bytes=2 M;stress=4;", NULL);
+    cr_assert(!strcmp(s.log, "gc.log") && !strcmp(s.trace, "x;y.json"));
+    cr_assert(s.workers == 3 && s.min_heap_bytes == 2 << 20 && s.stress == 4);
+    cr_assert_str_eq(created("log=gc;1.log", NULL).log, "gc;1.log");
+    cr_assert_str_eq(created("log=12:30:run=1", NULL).log, "12:30:run=1");
+    refused("log=gc.log;trac=x", "\"trac\"", "not a setting");
+    refused("log=gc.log:trace=x.json", "gc.log:trace=x.json", "between pairs");
+}
+
+Test(settings, what_cannot_be_seen_is_skipped_or_shown) {
+    cr_assert_eq(created(NULL, "\xEF\xBB\xBFworkers=3\r\n\xEF\xBB\xBFstress=1").workers, 3);
+    refused("pacing=on\u200b", "\"on\\u200b\"", "not a switch");
+    refused("workers=3\u00a0pacing=on", "3\\u00a0pacing", "workers");
+    refused("log=\u201cgc.log\u201d", "gc.log", "curly quote");
+}
+
 Test(settings, the_longest_path_is_kept_whole_and_a_longer_one_is_refused) {
     char text[PATH_MAX + 8] = "log=";
     memset(text + 4, 'p', PATH_MAX - 1);

@@ -212,5 +212,23 @@ Test(recorder, names_the_cause_when_it_cannot_write) {
     cr_assert_str_eq(lull_last_error(), "trace: cannot write to \".\": Is a directory");
     cr_assert_eq(lull_recorder_create("", "/dev/full", NULL, &recorder), LULL_SYSTEM);
     ASSERT_HAS(lull_last_error(), "No space left on device");
-    cr_assert_eq(lull_recorder_create("same", "same", NULL, &recorder), LULL_INVALID);
+}
+
+Test(recorder, refuses_one_file_under_two_names) {
+    scratch_write("kept", "text", 4);
+    cr_assert_eq(symlink("kept", "link"), 0);
+    const char *const pairs[][2] = {{"z", "z"}, {"./z", "z"}, {"link", "kept"}, {"stdout", "stdout"}};
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
+        cr_assert_eq(lull_recorder_create(pairs[i][0], pairs[i][1], NULL, &recorder), LULL_INVALID);
+        ASSERT_HAS(lull_last_error(), "the same file");
+    }
+    cr_assert(strcmp(scratch_read("kept"), "text") == 0 && access("z", F_OK) != 0);
+}
+
+Test(recorder, logs_to_the_standard_output) {
+    cr_assert(freopen("printed", "w", stdout));
+    lull_track *track = open_recorder("stdout", "", "collector");
+    record_a_cycle(track, "");
+    close_recorder(track);
+    ASSERT_HAS(scratch_read("printed"), "cycle 7 full");
 }

@@ -22,6 +22,15 @@ Test(text, replaces_what_is_not_utf8) {
     assert_quoted("\xF4\x90\x80\x80", LULL_QUOTE_JSON, "\"����\""); // past U+10FFFF
 }
 
+Test(text, escapes_what_cannot_be_seen_in_fixed_room) {
+    char bytes[24];
+    lull_text text = lull_text_in(bytes, sizeof bytes);
+    lull_text_visible(&text, "\"\xEF\xBB\xBF\xC2\x9B\n");
+    cr_assert_str_eq(bytes, "\"\\ufeff\\u009b\\n");
+    lull_text_add(&text, "more than fits");
+    cr_assert(text.failed && text.bytes == bytes && strlen(bytes) == 15);
+}
+
 Test(text, writes_fixed_point_exactly) {
     lull_text text = {0};
     const int64_t values[] = {0, 7, -1500, INT64_MIN};

@@ -10,6 +10,7 @@
 #include "advice.h"
 #include "page.h"
 #include "results.h"
+#include "saved.h"
 
 // With its parents.
 static void make_directory(const char *path) {
@@ -49,6 +50,7 @@ void command_run(int count, char **arguments) {
     make_directory(planned.directory);
     sweep done = sweep_run(&planned);
     write_table(stdout, &done);
+    saved_sweep_remove(planned.directory, &done);
     write_file(format_text("%s/results.csv", planned.directory), write_csv, &done);
     write_file(format_text("%s/results.json", planned.directory), write_json, &done);
     write_file(format_text("%s/latency.svg", planned.directory), write_latency_chart, &done);
@@ -59,10 +61,8 @@ void command_run(int count, char **arguments) {
     plan_free(&planned);
 }
 
-// A thread's name must not be able to drive the terminal. Frees text.
+// Frees text.
 static void print_finding(char *text) {
-    for (char *letter = text; *letter; letter++)
-        if ((unsigned char)*letter < ' ' || *letter == 0x7F) *letter = ' ';
     put(stdout, "  %s\n", text);
     free(text);
 }
@@ -78,6 +78,16 @@ static void refuse_to_overwrite_data(const char *output) {
         die_usage("%s holds JSON, and the page would replace it; give -o FILE.html", output);
 }
 
+static void report_sweep(const char *path, const char *output) {
+    plan planned;
+    sweep done = saved_sweep_read(path, &planned);
+    write_table(stdout, &done);
+    write_file(format_text("%s", output), write_page, &done);
+    put(stdout, "\nOpen %s.\n", output);
+    sweep_free(&done);
+    plan_free(&planned);
+}
+
 void command_report(int count, char **arguments) {
     static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {0}};
     const char *output = "report.html";
@@ -86,13 +96,17 @@ void command_report(int count, char **arguments) {
         if (letter != 'o') die_usage(letter == ':' ? "%s needs a value" : "unknown option %s", arguments[optind - 1]);
     if (optind == count) die_usage("report needs a trace; a program writes one under LULL_SETTINGS=trace=FILE");
     refuse_to_overwrite_data(output);
+    for (int i = optind; i < count; i++) {
+        if (!is_saved_sweep(arguments[i])) continue;
+        if (count - optind > 1) die_usage("%s holds a sweep's results; give it alone, or only traces", arguments[i]);
+        report_sweep(arguments[i], output);
+        return;
+    }
 
     recordings runs = {0};
-    for (int i = optind; i < count; i++) {
-        recording *run = recording_read(arguments[i], arguments[i]);
-        EACH (warning, run->warnings) warnx("warning: %s: %s", run->title, *warning);
-        *PUSH(runs) = run;
-    }
+    for (int i = optind; i < count; i++) recordings_read(&runs, arguments[i], arguments[i]);
+    EACH (run, runs)
+        EACH (warning, (*run)->warnings) warnx("warning: %s: %s", (*run)->title, *warning);
     FILE *out = output_open(output);
     page_of_traces(out, runs);
     output_close(out, output);

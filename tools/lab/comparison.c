@@ -197,7 +197,7 @@ void write_page(FILE *out, const sweep *done) {
         if (caveat) page_paragraph(out, "warning", caveat);
         if (each->typical) *PUSH(runs) = each->typical;
     }
-    write_latency_chart(out, done);
+    if (done->outcomes.items->repeats) write_latency_chart(out, done);
     page_paragraph(out, "note", describe_method(done));
     put_html_table(out, done);
     put(out, "<h2>What the collector did</h2>\n<p class=\"note\">From here on, each configuration is shown by its "

@@ -7,6 +7,7 @@
 static const char USAGE[] =
     "usage: lull-lab run [OPTION...]                measure request latency, and compare settings\n"
     "       lull-lab report TRACE... [-o FILE.html] plot traces written under LULL_SETTINGS=trace=FILE\n"
+    "       lull-lab report DIR [-o FILE.html]      show the results of an earlier sweep again\n"
     "\n"
     "  lull-lab run --vary pacing=on,off --vary target_heap_utilization=0.3,0.5,0.8\n"
     "\n"

@@ -1,5 +1,6 @@
 #include "plan.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
@@ -9,6 +10,8 @@
 #include "base/clock.h"
 #include "settings/quantity.h"
 #include "settings/settings.h"
+
+#define DIGITS "0123456789"
 
 enum { MOST_THREADS = 4000, MOST_REPEATS = 1000 };
 
@@ -107,8 +110,26 @@ static char *trimmed(const char *text, size_t length) {
     return format_text("%.*s", (int)length, text);
 }
 
+// Whether a list reads as well as one number with a comma in it: 2,500 or 10,000, or 1,5G with a decimal comma.
+static bool may_be_one_number(const char *name, const char *list) {
+    for (const char *comma = list; (comma = strchr(comma + 1, ','));)
+        if (isdigit((unsigned char)comma[-1]) && comma[1] == '0' && isdigit((unsigned char)comma[2])) return true;
+    size_t first = strspn(list, DIGITS);
+    if (first < 1 || first > 2 || list[0] == '0' || list[first] != ',' || strchr(list + first + 1, ',')) return false;
+    size_t second = strspn(list + first + 1, DIGITS);
+    char after = list[first + 1 + second];
+    if (!second || after == '.' || lull_word_in(name, "workers") || (lull_word_in(name, "threads") && first == 2))
+        return false;
+    return second == 3 || isalpha((unsigned char)after);
+}
+
 // Takes name, which is allocated.
 static void add_factor(plan *made, char *name, const char *list) {
+    list += strspn(list, " ");
+    if (*list && may_be_one_number(name, list))
+        die_usage("%s: %s may be one number or a list; write a number with no comma, as in 2500 or 1.5G, and such a "
+                  "list with a space, as in '2, 500'",
+                  name, list);
     EACH (other, made->factors)
         if (strcasecmp(other->name, name) == 0) die_usage("%s is varied twice; give all its values in one list", name);
     if (made->factors.count == MOST_FACTORS) die_usage("at most %d things can vary at once", MOST_FACTORS);
@@ -245,7 +266,8 @@ plan plan_parse(int count, char **arguments) {
             take_option(&made, &load, letter, OPTIONS[index].name, optarg);
     }
     if (optind < count)
-        die_usage("unexpected \"%s\"; a list has no spaces, and a setting goes in --set or --vary", arguments[optind]);
+        die_usage("unexpected \"%s\"; a list with spaces needs quotes, and a setting goes in --set or --vary",
+                  arguments[optind]);
     expand(&made, load);
     set_output(&made, output);
     return made;

@@ -5,8 +5,6 @@
 #include "analysis.h"
 #include "chart.h"
 
-typedef LIST(recording *) recordings;
-
 enum { STEPS_PER_DECADE = 20 };
 chart percentile_chart(const char *title, const char *y_title); // with no lines yet
 

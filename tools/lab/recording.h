@@ -43,8 +43,12 @@ typedef struct {
     LIST(char *) names; // owns the text that slices and tracks point to
 } recording;
 
-// Dies if the file is unreadable, empty, foreign or too new. Lesser damage leaves a warning.
-recording *recording_read(const char *path, const char *title);
+typedef LIST(recording *) recordings;
+
+// Adds each trace in the file, which has several if they were joined. Dies if the file is unreadable, empty, foreign
+// or too new. Lesser damage leaves a warning.
+void recordings_read(recordings *into, const char *path, const char *title);
+recording *recording_read(const char *path, const char *title); // only the first
 
 // Sorts, narrows to the measured span and adds up. The reader's last step.
 void recording_settle(recording *run);

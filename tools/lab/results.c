@@ -11,6 +11,8 @@ static const char *const KEYS[METRICS] = {
     "worst_delay_ns", "cycles", "full_cycles", "peak_heap_bytes", "collector_share",
 };
 
+const char *metric_key(metric which) { return KEYS[which]; }
+
 static metric metrics_of(const outcome *of) { return of->of->settings ? METRICS : WORST_DELAY; }
 
 void write_csv(FILE *out, const sweep *done) {

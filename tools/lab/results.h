@@ -7,6 +7,7 @@
 enum { RESULTS_VERSION = 1 };
 
 // For programs (results.c).
+const char *metric_key(metric which); // in the CSV and the JSON
 void write_csv(FILE *out, const sweep *done);
 void write_json(FILE *out, const sweep *done);
 // HdrHistogram's percentile text, in milliseconds, which its plotting page reads.

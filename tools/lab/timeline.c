@@ -6,7 +6,7 @@
 
 #include "plots.h"
 
-enum { TOP = 32, ROW_HEIGHT = 30, BAR_HEIGHT = 25, MOST_ROWS = 24, LABEL_LIMIT = 16 };
+enum { TOP = 32, ROW_HEIGHT = 30, BAR_HEIGHT = 25, MOST_ROWS = 24, LABEL_WIDTH = PLOT_LEFT - 10 };
 
 // A delay's style is its lull_delay_kind.
 enum { SPAN, YOUNG = LULL_DELAY_OVERFLOW + 1, FULL, MARKING, SWEEPING, PAGING, OTHER_WORK, STYLES };
@@ -82,6 +82,32 @@ static void put_layer(view *shown, const slices *list, layer in, int bottom) {
     }
 }
 
+// In pixels, by a character's first byte, and generous for DejaVu Sans, which is the widest of the usual fonts.
+static double width_of(char first) {
+    unsigned char byte = (unsigned char)first;
+    if (byte >= 0x80) return byte < 0xC0 ? 0 : byte < 0xE0 ? 11 : 17;
+    if (strchr("mwMW@%#&+<=>^~", byte)) return 13;
+    if (strchr(" fijlrtI.,:;!|'()[]/-", byte)) return 5.5;
+    return byte >= 'A' && byte <= 'Z' ? 10.3 : 8.3;
+}
+
+// A name that is too wide loses its middle, since threads of a pool differ only at the end.
+static void put_label(FILE *out, const char *name) {
+    const char *end = name + strlen(name), *head_end = name, *tail = end;
+    double whole = 0, room = LABEL_WIDTH - width_of('W');
+    for (const char *at = name; at < end; at++) whole += width_of(*at);
+    if (whole <= LABEL_WIDTH) {
+        put_markup(out, name, NAME_LIMIT);
+        return;
+    }
+    for (double left = room / 2; (left -= width_of(*head_end)) >= 0;) room -= width_of(*head_end++);
+    for (const char *at = end - 1; (room -= width_of(*at)) >= 0; at--)
+        if (width_of(*at) > 0) tail = at;
+    char *label = format_text("%.*s…%s", (int)(head_end - name), name, tail);
+    put_markup(out, label, NAME_LIMIT);
+    free(label);
+}
+
 // Returns where the row's bars stand.
 static int put_row(FILE *out, const char *name, size_t row) {
     int bottom = TOP + ((int)row + 1) * ROW_HEIGHT;
@@ -89,7 +115,7 @@ static int put_row(FILE *out, const char *name, size_t row) {
         bottom, PLOT_RIGHT, PLOT_LEFT - 8, bottom - 6);
     put_markup(out, name, NAME_LIMIT);
     put(out, "</title>");
-    put_markup(out, name, LABEL_LIMIT);
+    put_label(out, name);
     put(out, "</text>\n");
     return bottom;
 }

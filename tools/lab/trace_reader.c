@@ -1,6 +1,5 @@
 // Reads a trace one event at a time, so that a file that was cut short gives all that it holds, and a long
 // one never exists as a single JSON tree.
-#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
@@ -9,14 +8,13 @@
 #include "recording.h"
 #include "stats/trace_writer.h"
 
-static const char SPACE[] = " \t\r\n";
-
 typedef struct {
     recording *run;
     const char *path;
     json_t *track_of_row, *index_of_name; // hash tables, to indexes in run's lists
     bool from_lull, ended;
     size_t events, malformed;
+    size_t stray_line; // where something follows the trace that is no other
     int64_t dropped;
 } reader;
 
@@ -42,7 +40,7 @@ static size_t index_in(json_t *table, const char *key, size_t fresh) {
 
 static const char *intern(reader *in, const char *name) {
     size_t index = index_in(in->index_of_name, name, in->run->names.count);
-    if (index >= in->run->names.count) *PUSH(in->run->names) = format_text("%s", name);
+    if (index >= in->run->names.count) *PUSH(in->run->names) = visible_text(name);
     return in->run->names.items[index];
 }
 
@@ -146,36 +144,23 @@ static bool take_event(reader *in, const json_t *event) {
     return true;
 }
 
-static lull_text read_file(const char *path) {
-    FILE *file = fopen(path, "rb");
-    if (!file) die("cannot read %s: %s", path, strerror(errno));
-    lull_text text = {0};
-    char block[65536];
-    do lull_text_bytes(&text, block, fread(block, 1, sizeof block, file));
-    while (!feof(file) && !ferror(file));
-    if (ferror(file)) die("cannot read %s: %s", path, strerror(errno));
-    if (text.failed) die("cannot read %s: out of memory", path);
-    (void)fclose(file);
-    return text;
-}
-
-// Lull writes a bare array. Tools that save a trace again often wrap it as {"traceEvents": [...]}.
-static const char *find_events(const char *path, const lull_text *text) {
-    static const char key[] = "\"traceEvents\"";
-    const char *at = text->bytes;
-    if (strncmp(at, "\xEF\xBB\xBF", 3) == 0) at += 3;
-    at += strspn(at, SPACE);
+static void refuse_foreign(const char *path, const lull_text *text) {
+    const char *at = skip_space(text->bytes);
     if (at == text->bytes + text->length)
         die("%s is empty; a program writes a trace under LULL_SETTINGS=trace=FILE", path);
     if (strncmp(at, "\x1F\x8B", 2) == 0) die("%s is compressed; unpack it with gunzip first", path);
     if (strncmp(at, "\xFF\xFE", 2) == 0 || strncmp(at, "\xFE\xFF", 2) == 0) die("%s is UTF-16; a trace is UTF-8", path);
     if (strncmp(at, "lull: ", 6) == 0) die("%s is a log, not a trace; use the setting trace=FILE", path);
     if (*at == '{' && strstr(at, "\"lull_lab_results\""))
-        die("%s holds a sweep's results, not a trace; the traces are the *.trace.json beside it", path);
-    const char *wrapped = *at == '{' ? strstr(at, key) : NULL;
+        die("%s holds a sweep's results that are damaged, or joined to something else", path);
+}
+
+// Lull writes a bare array. Tools that save a trace again often wrap it as {"traceEvents": [...]}. NULL for neither.
+static const char *find_events(const char *at, bool may_be_wrapped) {
+    static const char key[] = "\"traceEvents\"";
+    const char *wrapped = may_be_wrapped ? strstr(at, key) : NULL;
     if (wrapped) at = wrapped + strlen(key) + strspn(wrapped + strlen(key), " \t\r\n:");
-    if (*at != '[') die("%s is not a Lull trace: it does not hold a JSON array of trace events", path);
-    return at + 1;
+    return *at == '[' ? at + 1 : NULL;
 }
 
 static size_t line_at(const lull_text *text, const char *at) {
@@ -184,19 +169,41 @@ static size_t line_at(const lull_text *text, const char *at) {
     return line;
 }
 
-// Returns what is wrong with the JSON, or NULL.
-static char *take_events(reader *in, const lull_text *text) {
-    const char *at = find_events(in->path, text), *end = text->bytes + text->length;
+static bool is_head(const json_t *event) {
+    return strcmp(text_at(event, "ph"), "M") == 0 && strcmp(text_at(event, "name"), "lull_trace") == 0;
+}
+
+// Where the next trace's events start after damage, or NULL. The writer begins each in the same way.
+static const char *find_next_head(const char *at, const char *end) {
+    static const char head[] = "{\"name\":\"lull_trace\"";
+    return memmem(at, (size_t)(end - at), head, strlen(head));
+}
+
+// Reads one trace, and leaves *from at the first event of the next, or NULL. Returns what is wrong with the JSON.
+static char *take_events(reader *in, const lull_text *text, const char **from) {
+    const char *at = *from, *end = text->bytes + text->length;
     for (;; in->events++) {
-        at += strspn(at, " \t\r\n,");
-        if (at == end || *at == ']') return NULL;
+        at = skip_space(at + strspn(at, " \t\r\n,"));
+        *from = *at == '[' ? at + 1 : NULL; // a trace from a pipe may lack its bracket
+        if (at == end || *from) return NULL;
+        if (*at == ']') {
+            at = skip_space(at + 1);
+            bool is_wrapped = *at == '}' || *at == ',' || *at == '{';
+            *from = find_events(at, is_wrapped);
+            if (!*from) *from = find_next_head(at, end);
+            in->stray_line = at == end || is_wrapped || *at == '[' ? 0 : line_at(text, at);
+            return NULL;
+        }
         json_error_t error;
         json_t *event = json_loadb(at, (size_t)(end - at), JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &error);
+        if (!event) *from = find_next_head(at + 1, end);
         if (!event && end - at - error.position < 4) // at most a part of one character is left
             return format_text("is cut short in the middle of an event, on line %zu", line_at(text, end));
         if (!event) return format_text("is damaged on line %zu (%s)", line_at(text, at + error.position), error.text);
-        in->malformed += !take_event(in, event);
+        if (in->from_lull && is_head(event)) *from = at;
+        if (!*from) in->malformed += !take_event(in, event);
         json_decref(event);
+        if (*from) return NULL;
         at += error.position;
     }
 }
@@ -210,6 +217,8 @@ static void add_warnings(const reader *in, const char *damage) {
         *PUSH(run->warnings) = format_text("The trace is cut short: the program was killed or is still running. The "
                                            "report covers the %zu events that were written.",
                                            in->events);
+    if (in->stray_line)
+        *PUSH(run->warnings) = format_text("Line %zu is no part of a trace, and is left out.", in->stray_line);
     if (in->malformed)
         *PUSH(run->warnings) = format_text("Events left out for a missing or invalid field: %zu.", in->malformed);
     if (in->dropped > 0)
@@ -218,21 +227,57 @@ static void add_warnings(const reader *in, const char *damage) {
                                            in->dropped);
 }
 
-recording *recording_read(const char *path, const char *title) {
-    lull_text text = read_file(path);
+// NULL if a later array in the file holds no trace.
+static recording *read_one(const char *path, const lull_text *text, const char **from, bool is_first) {
     recording *run = allocate(1, sizeof *run);
-    *run = (recording){.title = format_text("%s", title), .start_ns = INT64_MAX, .generational = true, .pacing = true};
+    *run = (recording){.start_ns = INT64_MAX, .generational = true, .pacing = true};
     reader in = {.run = run, .path = path, .track_of_row = json_object(), .index_of_name = json_object()};
-    char *damage = take_events(&in, &text);
-    if (!in.from_lull && damage) die("%s is not a usable Lull trace: it %s, before any lull_trace event", path, damage);
-    if (!in.from_lull) die("%s is not a Lull trace: none of its %zu events is named lull_trace", path, in.events);
+    char *found = take_events(&in, text, from), *damage = found ? visible_text(found) : NULL;
+    if (is_first && !in.from_lull && damage)
+        die("%s is not a usable Lull trace: it %s, before any lull_trace event", path, damage);
+    if (is_first && !in.from_lull)
+        die("%s is not a Lull trace: none of its %zu events is named lull_trace", path, in.events);
     if (run->start_ns == INT64_MAX) run->start_ns = 0;
     add_warnings(&in, damage);
     recording_settle(run);
 
+    free(found);
     free(damage);
     json_decref(in.track_of_row);
     json_decref(in.index_of_name);
+    if (in.from_lull) return run;
+    recording_free(run);
+    return NULL;
+}
+
+void recordings_read(recordings *into, const char *path, const char *title) {
+    lull_text text = read_file(path);
+    refuse_foreign(path, &text);
+    const char *start = skip_space(text.bytes), *at = find_events(start, *start == '{');
+    if (!at) die("%s is not a Lull trace: it does not hold a JSON array of trace events", path);
+    size_t first = into->count;
+    do {
+        const char *from = at;
+        recording *run = read_one(path, &text, &at, into->count == first);
+        if (run)
+            *PUSH(*into) = run;
+        else
+            *PUSH(into->items[into->count - 1]->warnings) =
+                format_text("What starts on line %zu is no Lull trace, and is left out.", line_at(&text, from));
+    } while (at);
+    char *name = visible_text(title);
+    for (size_t i = first, count = into->count - first; i < into->count; i++)
+        into->items[i]->title =
+            count > 1 ? format_text("%s, trace %zu of %zu", name, i - first + 1, count) : format_text("%s", name);
+    free(name);
     lull_text_free(&text);
-    return run;
+}
+
+recording *recording_read(const char *path, const char *title) {
+    recordings runs = {0};
+    recordings_read(&runs, path, title);
+    recording *first = runs.items[0];
+    for (size_t i = 1; i < runs.count; i++) recording_free(runs.items[i]);
+    free(runs.items);
+    return first;
 }

@@ -44,12 +44,37 @@ char *format_text(const char *format, ...) {
     return text;
 }
 
+char *visible_text(const char *text) {
+    lull_text visible = {0};
+    lull_text_visible(&visible, text);
+    if (visible.failed) die("out of memory");
+    return visible.bytes;
+}
+
 // The capacity is count rounded up to a power of two, so it need not be stored.
 void *grow(void *items, size_t count, size_t size) {
     if ((count & (count - 1)) == 0) items = reallocarray(items, count ? 2 * count : 1, size);
     if (!items) die("out of memory");
     memset((char *)items + count * size, 0, size);
     return items;
+}
+
+lull_text read_file(const char *path) {
+    FILE *file = fopen(path, "rb");
+    if (!file) die("cannot read %s: %s", path, strerror(errno));
+    lull_text text = {0};
+    char block[65536];
+    do lull_text_bytes(&text, block, fread(block, 1, sizeof block, file));
+    while (!feof(file) && !ferror(file));
+    if (ferror(file)) die("cannot read %s: %s", path, strerror(errno));
+    if (text.failed) die("cannot read %s: out of memory", path);
+    (void)fclose(file);
+    return text;
+}
+
+const char *skip_space(const char *at) {
+    at += strspn(at, " \t\r\n");
+    return strncmp(at, "\xEF\xBB\xBF", 3) == 0 ? skip_space(at + 3) : at;
 }
 
 FILE *output_open(const char *path) {

@@ -15,6 +15,9 @@ __attribute__((format(printf, 1, 2), noreturn)) void die_usage(const char *forma
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); // zeroed
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
 
+// Anybody's text, with escapes for what would not show or would reorder a sentence. The caller frees it.
+__attribute__((returns_nonnull)) char *visible_text(const char *text);
+
 // A growing array; all zero is empty. PUSH gives the address of a new, zeroed item.
 #define LIST(type)    \
     struct {          \
@@ -32,6 +35,12 @@ __attribute__((returns_nonnull)) void *grow(void *items, size_t count, size_t si
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 #define TIME(ns) (lull_figure_ns((int64_t)(ns)).text)
 #define SIZE(bytes) (lull_figure_bytes((int64_t)(bytes)).text)
+
+// A figure from a file, from 0 to 2^62, so that two may be added.
+static inline int64_t whole_number(double value) { return value > 0 ? (int64_t)(value < 0x1p62 ? value : 0x1p62) : 0; }
+
+lull_text read_file(const char *path);
+const char *skip_space(const char *at); // and any byte-order mark
 
 // A stream remembers a failed write, and output_close reports it.
 FILE *output_open(const char *path);

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.19)
 project(first C)
 
-foreach(unmet 999 0.999 0...<${VERSION})
+foreach(unmet 999 0.999 0.0.1 0.0 0...<${VERSION})
   find_package(lull ${unmet} QUIET)
   if(lull_FOUND)
     message(FATAL_ERROR "lull ${lull_VERSION} served a request for ${unmet}")
@@ -9,6 +9,8 @@ foreach(unmet 999 0.999 0...<${VERSION})
 endforeach()
 find_package(lull 0...${VERSION} REQUIRED)
 find_package(lull ${VERSION} EXACT REQUIRED)
+find_package(lull 0 REQUIRED)
+find_package(lull 0.1 REQUIRED)
 find_package(lull REQUIRED)
 
 add_executable(shared first.c)

@@ -50,6 +50,52 @@ Test(report, keeps_names_as_text) {
     cr_assert_null(strchr(scratch_read("out.txt"), '\x1b'));
 }
 
+Test(report, shows_what_would_reverse_a_sentence) {
+    const char name[] = {'a', '\xE2', '\x80', '\xAE', 'b', 0}; // U+202E
+    write_trace(name);
+    const char *page = page_of("trace.json"), *printed = scratch_read("out.txt");
+    cr_assert(!strstr(page, name) && !strstr(printed, name));
+    ASSERT_HAS(printed, "“a\\u202eb”");
+}
+
+Test(report, shortens_a_wide_label_in_the_middle) {
+    write_trace("HTTP-WORKER-POOL-NUMBER-17");
+    ASSERT_HAS(page_of("trace.json"), "</title>HTTP-…BER-17</text>");
+    write_trace("线程线程线程线程线程7");
+    ASSERT_HAS(page_of("trace.json"), "</title>线程线…线程7</text>");
+}
+
+static size_t read_joined(const char *first, size_t length, const char *second, const char *warning) {
+    char *text = format_text("%.*s%s", (int)length, first, second);
+    write_text("joined.json", text);
+    free(text);
+    recordings runs = {0};
+    recordings_read(&runs, "joined.json", "j");
+    cr_assert_eq(runs.items[0]->warnings.count, warning != NULL);
+    if (warning) ASSERT_HAS(runs.items[0]->warnings.items[0], warning);
+    if (runs.count > 1) {
+        cr_assert_str_eq(runs.items[1]->title, "j, trace 2 of 2");
+        cr_assert_str_eq(runs.items[1]->tracks.items->name, "second");
+        cr_assert(!runs.items[1]->warnings.count && runs.items[1]->tracks.items->delays.count == 1);
+    }
+    EACH (run, runs) recording_free(*run);
+    free(runs.items);
+    return runs.count;
+}
+
+Test(report, reads_each_of_two_traces_that_were_joined) {
+    write_trace("first");
+    const char *first = scratch_read("trace.json");
+    write_trace("second");
+    const char *second = scratch_read("trace.json");
+    size_t length = strlen(first);
+    cr_assert_eq(read_joined(first, length, second, NULL), 2);
+    cr_assert_eq(read_joined(first, length - 2, second, NULL), 2, "the first came from a pipe");
+    cr_assert_eq(read_joined(first, length - 20, second, "damaged"), 2);
+    cr_assert_eq(read_joined(first, length, "Segmentation fault\n", "no part of a trace"), 1);
+    cr_assert_eq(read_joined(first, length, "[{\"ph\":\"i\",\"ts\":1}]", "no Lull trace"), 1);
+}
+
 Test(report, warns_wherever_a_trace_is_cut) {
     write_trace("线程");
     const char *whole = scratch_read("trace.json"), *delay_end = strchr(strstr(whole, "\"pause\""), '\n') - 1;
@@ -104,7 +150,9 @@ Test(report, names_the_cause_when_it_refuses_a_file) {
         {"[{\"name\":\"lull_trace\",\"ph\":\"M\",\"args\":{\"version\":2}}]", "format 2 is newer"},
         {"\x1F\x8B\x08", "gunzip"},
         {"lull: 0.001s cycle 1", "is a log"},
-        {"{\"lull_lab_results\": 1}", "a sweep's results"},
+        {"{\"lull_lab_results\": 1}", "lacks its version, its repeats or its configurations"},
+        {"{\"lull_lab_results\": 2}", "format 2 is newer"},
+        {"{\"lull_lab_results\": 1, ", "a sweep's results that are damaged"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         write_text("input", cases[i][0]);

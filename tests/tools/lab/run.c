@@ -45,6 +45,9 @@ Test(run, refuses_bad_options_before_it_runs_anything) {
         {"--set", "trace=x.json", "trace cannot be set"},
         {"--threads", "0", "from 1 to"},
         {"--rate", "fast", "requests a second"},
+        {"--rate", "2,500", "one number or a list"},
+        {"--rate", "1,000,000", "one number or a list"},
+        {"--vary", "min_heap_bytes=1,5G", "one number or a list"},
         {"--rate", "nan", "requests a second"},
         {"--live", "64", "give a unit"},
         {"--duration", "3", "duration"},
@@ -58,6 +61,25 @@ Test(run, refuses_bad_options_before_it_runs_anything) {
     scratch_write("file", "", 0);
     ASSERT_REFUSED(LAB("run", "-o", "file"), 1, "cannot write in file: Not a directory");
     ASSERT_REFUSED(LAB("run", "-o", "file/below"), 1, "cannot create file/below: Not a directory");
+}
+
+Test(run, takes_a_list_that_cannot_be_one_number) {
+    const char *const lists[] = {"--rate=2, 500", "--rate=100,200", "--rate=500,1k", "--threads=50,100",
+                                 "--live=0,64M"};
+    for (size_t i = 0; i < LENGTH(lists); i++) {
+        plan made = parse((const char *[]){"run", lists[i], NULL});
+        cr_assert_eq(made.factors.items->values.count, 2, "%s", lists[i]);
+        plan_free(&made);
+    }
+}
+
+Test(run, removes_the_files_of_the_sweep_before_and_no_others) {
+    cr_assert_eq(LAB("run", BRIEF, "--duration", "5ms", "--repeats", "1", "--vary", "pacing=on", "-o", ".").status, 0);
+    scratch_write("07-mine.trace.json", "", 0);
+    cr_assert_eq(access("01-pacing-on.trace.json", F_OK), 0);
+    cr_assert_eq(LAB("run", BRIEF, "--duration", "5ms", "--repeats", "1", "-o", ".").status, 0);
+    cr_assert(access("01-pacing-on.trace.json", F_OK) && access("01-pacing-on.hgrm", F_OK));
+    cr_assert(!access("07-mine.trace.json", F_OK) && !access("01-defaults.trace.json", F_OK));
 }
 
 Test(run, says_when_the_heap_cannot_hold_the_live_data) {
