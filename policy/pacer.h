@@ -30,7 +30,7 @@ typedef struct {
     int64_t outside_bytes;                // what counted toward a young cycle since the last one, beside objects
     int64_t kept_blocks;
     int64_t remembered_bytes; // the size of its remembered set
-    int64_t crowded_stop_ns;  // how long its stop waited for threads, if those fill the cores; else 0
+    int64_t crowded_stop_ns;  // how long its stop waited for threads, if those outnumber the cores; else 0
     int64_t trigger_bytes;
 } lull_cycle_measure;
 

@@ -89,10 +89,9 @@ void lull_world_resume(lull_world *world);
 // Has duty done for each member, without a stop, and waits for that.
 void lull_world_handshake(lull_world *world, lull_duty *duty);
 
-// Whether the last request found too many managed members to have a core each beside the coordinator.
+// Whether the last request found more managed members than cores.
 static inline bool lull_world_was_crowded(const lull_world *world) {
-    uint32_t running = atomic_load_explicit(&world->running, memory_order_relaxed);
-    return running > 1 && running >= world->cores;
+    return atomic_load_explicit(&world->running, memory_order_relaxed) > world->cores;
 }
 
 // These may be called by any thread.

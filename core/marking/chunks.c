@@ -69,6 +69,12 @@ void lull_chunk_append(lull_chunk *chunk, const uintptr_t *entries, size_t count
     atomic_store_explicit(&chunk->count, (uint32_t)(filled + count), memory_order_relaxed);
 }
 
+void lull_chunk_cut(lull_chunk *chunk, uintptr_t *entries, size_t count) {
+    size_t left = lull_chunk_count(chunk) - count;
+    memcpy(entries, chunk->entries + left, count * sizeof *entries);
+    atomic_store_explicit(&chunk->count, (uint32_t)left, memory_order_relaxed);
+}
+
 void lull_chunks_provide(lull_chunks *chunks, size_t count) {
     for (bool wants = true; wants;) {
         lull_lock(&chunks->lock);

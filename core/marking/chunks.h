@@ -62,6 +62,9 @@ void lull_chunk_free(lull_chunks *chunks, lull_chunk *chunk);
 // They must fit.
 void lull_chunk_append(lull_chunk *chunk, const uintptr_t *entries, size_t count);
 
+// Moves that many out of it.
+void lull_chunk_cut(lull_chunk *chunk, uintptr_t *entries, size_t count);
+
 // Pages in chunks until there are that many, or it may have no more.
 void lull_chunks_provide(lull_chunks *chunks, size_t count);
 

@@ -185,12 +185,14 @@ bool lull_grey_await_work(lull_grey *grey) {
     return has_work;
 }
 
-void lull_grey_rest(lull_grey *grey, int64_t deadline_ns) {
+bool lull_grey_rest(lull_grey *grey, int64_t deadline_ns) {
     lull_lock(&grey->lock);
     grey->resting = true;
     if (assists_can_go_on(grey)) lull_condition_wait(&grey->changed, &grey->lock, deadline_ns);
     grey->resting = false;
+    bool goes_on = assists_can_go_on(grey);
     lull_unlock(&grey->lock);
+    return goes_on;
 }
 
 void lull_grey_await_quiet(lull_grey *grey) {

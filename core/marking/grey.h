@@ -89,8 +89,8 @@ void lull_grey_leave(lull_grey *grey, bool *active);
 
 // Waits until there is a chunk (true), or neither a chunk nor an active marker (false).
 bool lull_grey_await_work(lull_grey *grey);
-// For the collector: waits until the deadline, or until assists have done all that they can.
-void lull_grey_rest(lull_grey *grey, int64_t deadline_ns);
+// For the collector: waits until the deadline, or until assists have done all that they can. False in that case.
+bool lull_grey_rest(lull_grey *grey, int64_t deadline_ns);
 // Waits until no marker is active.
 void lull_grey_await_quiet(lull_grey *grey);
 

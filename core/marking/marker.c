@@ -8,6 +8,7 @@
 enum {
     NEAR_OBJECTS = 64, // waiting in one neighbourhood; more than that are a wide shape, which the ring serves better
     NEIGHBOURHOOD_BYTES = LULL_MOST_BLOCK_PAGES * LULL_PAGE_BYTES,
+    CARDS_AT_ONCE = 48, // most of a stride; a whole chunk of them would make an assist five times too long
     SLICE_WORDS = 128,   // of a long array at a time: an eighth of a stride, so that no slice overruns one
     STRIDE_WORDS = 1024, // of work between looks at the clock and the pool: a few microseconds
 };
@@ -361,6 +362,13 @@ static bool take_chunk(lull_marker *marker) {
     lull_chunk *chunk = lull_grey_take(&marker->marking->grey, marker->may_call_back, &marker->active);
     if (!chunk) return false;
     size_t count = lull_chunk_count(chunk);
+    if (chunk->content == LULL_CHUNK_REMEMBERED && count > CARDS_AT_ONCE) {
+        uintptr_t entries[CARDS_AT_ONCE];
+        lull_chunk_cut(chunk, entries, CARDS_AT_ONCE);
+        lull_grey_publish(&marker->marking->grey, chunk);
+        add_remembered(marker, entries, CARDS_AT_ONCE);
+        return true;
+    }
     if (chunk->content == LULL_CHUNK_REMEMBERED) {
         add_remembered(marker, chunk->entries, count);
     } else if (chunk->content == LULL_CHUNK_ROOTS) {

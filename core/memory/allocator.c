@@ -6,6 +6,7 @@
 #include "base/sanitizer.h"
 
 enum {
+    CACHE_LINE_BYTES = 64,
     FIRST_RUN_BYTES = 128,    // two cache lines, so that a type seldom used costs little at each flip
     FULL_RUN_BYTES = 8 << 10, // stays in the first-level cache between its zeroing and its use
     LISTED_BLOCKS = 4,        // their pages, for one hold of a bin's lock; more would hide holes from other threads
@@ -145,6 +146,9 @@ bool lull_allocator_next_run(lull_allocator *allocator, lull_source *source) {
     LULL_ASSERT_RULE("RUN-NEWBORN",
                      lull_is_newborn(allocator->memory, start) && lull_is_newborn(allocator->memory, end - cell_bytes));
     *source->run = (lull_run){arena->base + start, arena->base + end};
+    // The sweeper's core had the next run's side bytes last.
+    for (size_t ahead = end; source->fresh && ahead < lull_least(end + FULL_RUN_BYTES, last); ahead += CACHE_LINE_BYTES * LULL_GRANULE_BYTES)
+        __builtin_prefetch(&sides[ahead / LULL_GRANULE_BYTES], 1);
     lull_allocator_count(allocator, (int64_t)(end - start));
     return true;
 }
@@ -155,8 +159,8 @@ static void drop_block(lull_allocator *allocator, lull_source *source) {
 }
 
 bool lull_allocator_refill(lull_allocator *allocator, lull_source *source, bool may_grow) {
-    LULL_ASSERT_RULE("FORK-WHOLE", lull_in_section());
     while (!lull_allocator_next_run(allocator, source)) {
+        LULL_SECTION();
         if (source->block != LULL_NO_BLOCK) drop_block(allocator, source);
         if (!acquire_block(allocator, source, may_grow)) return false;
     }

@@ -55,7 +55,7 @@ static inline bool lull_needs_barrier(lull_thread *self, const void *holder, con
     /* Relaxed: the filter and the side byte were written before their objects could reach this thread, and the next
      * pause finds a stamped card in the log of whoever stamped it. */
     const lull_thread_head *head = LULL_HEAD(self);
-    if (!__atomic_load_n(&head->filter[lull_filter_index(value)], __ATOMIC_RELAXED)) return false;
+    if (!LULL_RARELY(__atomic_load_n(&head->filter[lull_filter_index(value)], __ATOMIC_RELAXED))) return false;
     size_t granule = lull_plain_address(holder) / LULL_GRANULE_BYTES - head->first_granule;
     if (LULL_RARELY(granule >= head->granule_count)) return true;
     uint8_t side = __atomic_load_n(&head->sides[granule], __ATOMIC_RELAXED);

@@ -5,10 +5,7 @@
 // How long the collector leaves the work to assists before it looks again: well within a scheduler slice.
 #define REST_NS (500 * LULL_US)
 
-enum {
-    PAGES_PER_SWEEPER = 4096, // fewer are swept before a worker would wake
-    SWEEPERS_PER_REST = 4,    // with less left to sweep, it would end before the rest did
-};
+enum { PAGES_PER_SWEEPER = 4096 }; // fewer are swept before a worker would wake
 
 void lull_crew_init(lull_crew *crew, lull_world *world, lull_assists *assists, lull_service *witness, unsigned size) {
     crew->marking = assists->marking;
@@ -63,15 +60,20 @@ static bool do_own_job(lull_crew *crew) {
     return true;
 }
 
-void lull_crew_mark(lull_crew *crew) {
+// For as long as assists keep coming, it takes a mutator's core only to look.
+static void rest_if_crowded(lull_crew *crew) {
     lull_grey *grey = &crew->marking->grey;
+    while (share_out(crew, lull_grey_chunk_count(grey))) {
+        lull_marker_leave(&crew->marker);
+        if (!lull_grey_rest(grey, lull_now_ns() + REST_NS)) return;
+    }
+}
+
+void lull_crew_mark(lull_crew *crew) {
     lull_marker *marker = &crew->marker;
     do {
-        while (lull_marker_run(marker, lull_now_ns() + LULL_SLICE_NS)) {
-            if (!share_out(crew, lull_grey_chunk_count(grey))) continue;
-            lull_marker_leave(marker);
-            lull_grey_rest(grey, lull_now_ns() + REST_NS);
-        }
+        while (lull_marker_run(marker, lull_now_ns() + (lull_flag(&crew->assists->threads_fill_cores) ? LULL_ASSIST_NS : LULL_SLICE_NS)))
+            rest_if_crowded(crew);
         lull_marker_leave(marker);
     } while (await_work(crew) || do_own_job(crew));
 }
@@ -86,10 +88,11 @@ bool lull_crew_mark_until(lull_crew *crew, int64_t until_ns) {
 }
 
 lull_sweep_totals lull_crew_sweep(lull_crew *crew) {
-    for (int64_t look_ns = lull_now_ns() + LULL_SLICE_NS; lull_sweep_batch(crew->sweep);) {
+    bool is_crowded = lull_flag(&crew->assists->crowded);
+    for (int64_t look_ns = is_crowded ? 0 : lull_now_ns() + LULL_SLICE_NS; lull_sweep_batch(crew->sweep);) {
         if (lull_now_ns() < look_ns) continue;
-        unsigned jobs = lull_sweep_pages_left(crew->sweep) / PAGES_PER_SWEEPER;
-        if (share_out(crew, jobs) && jobs > SWEEPERS_PER_REST) nanosleep(&(struct timespec){.tv_nsec = REST_NS}, NULL);
+        while (lull_sweep_pages_left(crew->sweep) && share_out(crew, lull_sweep_pages_left(crew->sweep) / PAGES_PER_SWEEPER))
+            nanosleep(&(struct timespec){.tv_nsec = REST_NS / 2}, NULL);
         look_ns = lull_now_ns() + LULL_SLICE_NS;
     }
     lull_assists_end_cycle(crew->assists);
