@@ -73,7 +73,8 @@ void lull_barrier_record_uncarded(lull_barrier *barrier, size_t holder, const vo
     const lull_arena *arena = &barrier->memory->arena;
     bool is_root = holder >= lull_arena_bytes(arena);
     if (!is_root && lull_is_newborn(barrier->memory, holder) &&
-        lull_address_offset(arena, slot) - holder < lull_object_bytes(arena, holder))
+        (!lull_layout_may_share(&lull_type_of(arena, holder)->layout) ||
+         lull_address_offset(arena, slot) - holder < lull_object_bytes(arena, holder)))
         return;
     lull_barrier_overwrote(barrier, old);
     if (is_root && lull_may_be_an_end(old))

@@ -4,7 +4,7 @@
 // falls between these steps and the store.
 //
 // BARRIER-OWN: only a store to a slot that lies inside a newborn holder skips them. A slot elsewhere, which the
-// holder's callback reports, may be an old object's too.
+// holder's callback reports, may be an old object's too, unless its layout has LULL_PRIVATE_SLOTS.
 //
 // Threads: used by its own thread, or for it while it is at rest.
 #ifndef LULL_CORE_MARKING_BARRIER_H

@@ -84,7 +84,7 @@ bool lull_grey_add_log(lull_grey *grey, lull_chunks *chunks, lull_log_kind kind,
 }
 
 // Only the newest chunk can still change, so the rest are read with no lock.
-bool lull_grey_holds_a_read(lull_grey *grey, bool (*test)(const void *, size_t), const void *data) {
+bool lull_grey_holds_a_read(lull_grey *grey, bool (*test)(void *, size_t), void *data) {
     lull_lock(&grey->lock);
     const lull_chunk *chunk = grey->held[LULL_LOG_OF_READS];
     size_t count = chunk ? lull_chunk_count(chunk) : 0;

@@ -76,9 +76,9 @@ bool lull_grey_add_log(lull_grey *grey, lull_chunks *chunks, lull_log_kind kind,
                        size_t count); // false with no memory
 void lull_grey_close(lull_grey *grey);
 
-// For the collector. The first says whether any object in the held logs of reads passes the test. The others end the
+// For the collector. The first shows the held logs of reads to a test, until an object passes it. The others end the
 // holding: the logs go to the markers, or are freed.
-bool lull_grey_holds_a_read(lull_grey *grey, bool (*test)(const void *data, size_t object), const void *data);
+bool lull_grey_holds_a_read(lull_grey *grey, bool (*test)(void *data, size_t object), void *data);
 void lull_grey_release_held(lull_grey *grey);
 void lull_grey_drop_held(lull_grey *grey, lull_chunks *chunks);
 

@@ -8,7 +8,7 @@
 enum {
     NEAR_OBJECTS = 64, // waiting in one neighbourhood; more than that are a wide shape, which the ring serves better
     NEIGHBOURHOOD_BYTES = LULL_MOST_BLOCK_PAGES * LULL_PAGE_BYTES,
-    CARDS_AT_ONCE = 48, // most of a stride; a whole chunk of them would make an assist five times too long
+    CARDS_AT_ONCE = 48,  // most of a stride; a whole chunk of them would make an assist five times too long
     SLICE_WORDS = 128,   // of a long array at a time: an eighth of a stride, so that no slice overruns one
     STRIDE_WORDS = 1024, // of work between looks at the clock and the pool: a few microseconds
 };

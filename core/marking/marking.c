@@ -35,7 +35,6 @@ void lull_marking_flip(lull_marking *marking, uint64_t epoch, bool full) {
 }
 
 void lull_marking_consume_remset(lull_marking *marking) {
-    lull_remset_wipe_cards(&marking->remset, &marking->memory->arena);
     if (marking->from_scratch) lull_remset_drop_sealed(&marking->remset, &marking->chunks);
     for (lull_chunk *chunk; (chunk = lull_remset_next_sealed(&marking->remset));)
         lull_grey_publish(&marking->grey, chunk);

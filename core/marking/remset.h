@@ -53,7 +53,7 @@ bool lull_remset_seal(lull_remset *remset);
 lull_chunk *lull_remset_next_sealed(lull_remset *remset);
 void lull_remset_drop_sealed(lull_remset *remset, lull_chunks *chunks);
 
-// After each seal: zeroes the cards often enough that no stamp comes round again.
+// Once in each cycle: zeroes the cards often enough that no stamp comes round again.
 void lull_remset_wipe_cards(lull_remset *remset, const lull_arena *arena);
 
 static inline void lull_remset_lose(lull_remset *remset) { lull_flag_set(&remset->lost, true); }

@@ -147,7 +147,8 @@ bool lull_allocator_next_run(lull_allocator *allocator, lull_source *source) {
                      lull_is_newborn(allocator->memory, start) && lull_is_newborn(allocator->memory, end - cell_bytes));
     *source->run = (lull_run){arena->base + start, arena->base + end};
     // The sweeper's core had the next run's side bytes last.
-    for (size_t ahead = end; source->fresh && ahead < lull_least(end + FULL_RUN_BYTES, last); ahead += CACHE_LINE_BYTES * LULL_GRANULE_BYTES)
+    for (size_t ahead = end; source->fresh && ahead < lull_least(end + FULL_RUN_BYTES, last);
+         ahead += CACHE_LINE_BYTES * LULL_GRANULE_BYTES)
         __builtin_prefetch(&sides[ahead / LULL_GRANULE_BYTES], 1);
     lull_allocator_count(allocator, (int64_t)(end - start));
     return true;

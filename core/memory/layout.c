@@ -4,8 +4,9 @@
 
 lull_result lull_layout_check(const lull_layout *layout) {
     if (!layout) return lull_fail(LULL_INVALID, "layout is NULL");
-    if (layout->flags & ~(unsigned)LULL_ALL_REFS)
-        return lull_fail(LULL_INVALID, "layout flags 0x%x: accepted are 0 and LULL_ALL_REFS", layout->flags);
+    if (layout->flags & ~(unsigned)(LULL_ALL_REFS | LULL_PRIVATE_SLOTS))
+        return lull_fail(LULL_INVALID, "layout flags 0x%x: accepted are LULL_ALL_REFS and LULL_PRIVATE_SLOTS",
+                         layout->flags);
     if (layout->first_ref && !(layout->flags & LULL_ALL_REFS))
         return lull_fail(LULL_INVALID, "layout first_ref %zu: accepted only with the flag LULL_ALL_REFS",
                          layout->first_ref);

@@ -16,6 +16,11 @@ static inline bool lull_layout_is_leaf(const lull_layout *layout) {
     return !layout->ref_words && !(layout->flags & LULL_ALL_REFS) && !layout->trace;
 }
 
+// Whether an object may report another's slots, and so gain references with no store.
+static inline bool lull_layout_may_share(const lull_layout *layout) {
+    return layout->trace && !(layout->flags & LULL_PRIVATE_SLOTS);
+}
+
 // The index from which every word is a slot; words, if there is no such tail.
 static inline size_t lull_layout_tail(const lull_layout *layout, size_t words) {
     return layout->flags & LULL_ALL_REFS && layout->first_ref < words ? layout->first_ref : words;

@@ -17,11 +17,13 @@
 enum {
     LULL_YOUNG_COLOURS = 0x03,
     LULL_OLD_COLOURS = 0x0c,
-    LULL_SIDE_LEAF = 0x10,                                  // has no slots
-    LULL_SIDE_UNSCANNED = 0x20,                             // on a marked object: no stack had room for it
-    LULL_SIDE_LOGGED = 0x20,                                // on a condemned one: some log has it already
-    LULL_SIDE_CALLBACK = 0x40,                              // has a trace callback
-    LULL_SIDE_AWAITED = 0x80,                               // condemned, and the key of a marked ephemeron
+    LULL_SIDE_LEAF = 0x10,      // has no slots
+    LULL_SIDE_UNSCANNED = 0x20, // on a marked object: no stack had room for it
+    LULL_SIDE_LOGGED = 0x20,    // on a condemned one: some log has it already
+    LULL_SIDE_CALLBACK = 0x40,  // has a trace callback
+    LULL_SIDE_AWAITED = 0x80,   // condemned, and the key of a marked ephemeron
+    LULL_SIDE_READ_KEPT =
+        0x80, // only weak reads kept it in the last full cycle; taking it for the above costs only time
     LULL_SIDE_TRAITS = LULL_SIDE_LEAF | LULL_SIDE_CALLBACK, // these last as long as the object
 };
 

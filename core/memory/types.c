@@ -51,6 +51,7 @@ lull_result lull_types_add(lull_types *types, const lull_layout *layout, lull_ty
     uint32_t id = type->id = lull_types_count(types);
     if (id < LULL_MAX_TYPES) {
         types->by_id[id] = type;
+        if (lull_layout_may_share(layout)) lull_flag_set(&types->may_share, true);
         atomic_store_explicit(&types->count, id + 1, memory_order_release);
     }
     lull_unlock(&types->lock);

@@ -34,6 +34,7 @@ typedef struct {
     lull_type_info **by_id;        // entries below count are fixed
     _Atomic uint32_t count;        // stored with release and loaded with acquire, for the entries
     struct lull_shape_slab *slabs; // guard: lock
+    _Atomic bool may_share;        // some layout does; relaxed: a stop comes before it matters
 } lull_types;
 
 // Also defines the collector's own types.

@@ -6,7 +6,12 @@
 
 LULL_BEGIN_API
 
-enum { LULL_ALL_REFS = 1 }; /* every word from index first_ref to the end is a reference slot */
+enum {
+    LULL_ALL_REFS = 1, /* every word from index first_ref to the end is a reference slot */
+    /* No other object's trace ever visits a slot that this one's does, and references enter them only by stores that
+     * name it as the holder. Then its young referents die young, and weak reads never cost a long pause. */
+    LULL_PRIVATE_SLOTS = 2,
+};
 /* A field's bit in ref_words. A field that has none does not compile or, at an index that is no constant, traps. */
 #define LULL_REF(type, field) LULL_REF_AT(offsetof(type, field))
 #define LULL_REF_AT(offset)                                                              \

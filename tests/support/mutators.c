@@ -31,7 +31,9 @@ static void trace_gate(const void *object, lull_tracer *tracer) {
 }
 
 gate *gate_new(lull_heap *heap, lull_thread *self) {
-    gate *made = lull_alloc(self, define(heap, (lull_layout){.name = "gate", .trace = trace_gate}), sizeof *made);
+    gate *made =
+        lull_alloc(self, define(heap, (lull_layout){.name = "gate", .flags = LULL_PRIVATE_SLOTS, .trace = trace_gate}),
+                   sizeof *made);
     CHECK(made);
     return made;
 }

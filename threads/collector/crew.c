@@ -72,11 +72,14 @@ static void rest_if_crowded(lull_crew *crew) {
 void lull_crew_mark(lull_crew *crew) {
     lull_marker *marker = &crew->marker;
     do {
-        while (lull_marker_run(marker, lull_now_ns() + (lull_flag(&crew->assists->threads_fill_cores) ? LULL_ASSIST_NS : LULL_SLICE_NS)))
+        while (lull_marker_run(
+            marker, lull_now_ns() + (lull_flag(&crew->assists->threads_fill_cores) ? LULL_ASSIST_NS : LULL_SLICE_NS)))
             rest_if_crowded(crew);
         lull_marker_leave(marker);
     } while (await_work(crew) || do_own_job(crew));
 }
+
+void lull_crew_dismiss_workers(lull_crew *crew) { lull_workers_invite(&crew->workers, 0, 0, &crew->placement); }
 
 bool lull_crew_mark_until(lull_crew *crew, int64_t until_ns) {
     bool is_late;
@@ -91,7 +94,8 @@ lull_sweep_totals lull_crew_sweep(lull_crew *crew) {
     bool is_crowded = lull_flag(&crew->assists->crowded);
     for (int64_t look_ns = is_crowded ? 0 : lull_now_ns() + LULL_SLICE_NS; lull_sweep_batch(crew->sweep);) {
         if (lull_now_ns() < look_ns) continue;
-        while (lull_sweep_pages_left(crew->sweep) && share_out(crew, lull_sweep_pages_left(crew->sweep) / PAGES_PER_SWEEPER))
+        while (lull_sweep_pages_left(crew->sweep) &&
+               share_out(crew, lull_sweep_pages_left(crew->sweep) / PAGES_PER_SWEEPER))
             nanosleep(&(struct timespec){.tv_nsec = REST_NS / 2}, NULL);
         look_ns = lull_now_ns() + LULL_SLICE_NS;
     }

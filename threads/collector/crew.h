@@ -26,7 +26,8 @@ void lull_crew_destroy(lull_crew *crew);
 void lull_crew_mark(lull_crew *crew);
 lull_sweep_totals lull_crew_sweep(lull_crew *crew);
 
-// For a short stop. False if the time came first.
+// For a short stop, which a worker could prolong. The second is false if the time came first.
+void lull_crew_dismiss_workers(lull_crew *crew);
 bool lull_crew_mark_until(lull_crew *crew, int64_t until_ns);
 
 #endif

@@ -29,6 +29,7 @@ typedef struct {
     lull_cycle_outcome outcome;
     int64_t phase_start_ns;
     bool cleared;              // some weak references or ephemerons, whose tables are still to be pruned
+    lull_chunk *read_kept;     // objects that are to get LULL_SIDE_READ_KEPT
     struct cds_list_head dead; // finalizer records
     lull_snapshot_log log;     // for the roots that are no thread's
 } lull_cycle;

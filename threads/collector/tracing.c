@@ -1,6 +1,7 @@
 #include "threads/collector/tracing.h"
 
 #include "base/race_window.h"
+#include "core/marking/restart.h"
 #include "core/weak/weak.h"
 #include "threads/collector/flip.h"
 
@@ -46,20 +47,56 @@ static bool end_inside_stop(lull_cycle *cycle) {
     return ends;
 }
 
-static bool is_condemned(const void *memory, size_t object) { return lull_is_condemned(memory, object); }
+static bool is_condemned(void *memory, size_t object) { return lull_is_condemned(memory, object); }
 
-static bool reads_alone_keep_something(const lull_mutators *mutators) {
-    lull_marking *marking = mutators->marking;
+// Whether reads alone kept it in the last full cycle too. If not, it is noted for the next.
+static bool is_kept_again(void *data, size_t object) {
+    lull_cycle *cycle = data;
+    lull_marking *marking = cycle->mutators->marking;
+    uint8_t side = lull_object_side(&marking->memory->arena, object);
+    if (!(side & marking->memory->colours.condemned)) return false;
+    if (side & LULL_SIDE_READ_KEPT) return true;
+    LULL_SECTION();
+    lull_chunk *noted = cycle->read_kept;
+    if (noted && lull_chunk_count(noted) < LULL_CHUNK_ENTRIES) {
+        lull_chunk_append(noted, &object, 1);
+    } else if ((noted = lull_chunk_new(&marking->chunks, LULL_CHUNK_SNAPSHOT, &object, 1))) {
+        noted->next = cycle->read_kept;
+        cycle->read_kept = noted;
+    }
+    return false;
+}
+
+static void flag_read_kept(lull_cycle *cycle) {
+    lull_marking *marking = cycle->mutators->marking;
+    while (cycle->read_kept) {
+        LULL_SECTION();
+        lull_chunk *noted = cycle->read_kept;
+        cycle->read_kept = noted->next;
+        for (const uintptr_t *object = noted->entries; object < noted->entries + lull_chunk_count(noted); object++)
+            if (lull_is_old(marking->memory, *object))
+                __atomic_fetch_or(lull_side_at(&marking->memory->arena, *object), LULL_SIDE_READ_KEPT,
+                                  __ATOMIC_RELAXED);
+        lull_chunk_free(&marking->chunks, noted);
+    }
+}
+
+// A snapshot that must scan objects again makes a long pause, so it waits until some target would otherwise never die.
+static bool is_worth_a_snapshot(lull_cycle *cycle) {
+    lull_marking *marking = cycle->mutators->marking;
     if (!lull_flag(&marking->has_revived) || lull_flag(&marking->remset.lost)) return false;
-    lull_world_handshake(mutators->world, lull_thread_flush_log);
-    return lull_grey_holds_a_read(&marking->grey, is_condemned, marking->memory);
+    lull_world_handshake(cycle->mutators->world, lull_thread_flush_log);
+    return lull_marking_restart_rescans(marking)
+               ? lull_grey_holds_a_read(&marking->grey, is_kept_again, cycle)
+               : lull_grey_holds_a_read(&marking->grey, is_condemned, marking->memory);
 }
 
 // All marking is done but for the logs that are held back. See marking.h. False if they are needed after all.
 static bool end_without_logs(lull_cycle *cycle) {
     const lull_mutators *mutators = cycle->mutators;
-    for (int snapshots = 1; snapshots < MOST_SNAPSHOTS && reads_alone_keep_something(mutators); snapshots++) {
+    for (int snapshots = 1; snapshots < MOST_SNAPSHOTS && is_worth_a_snapshot(cycle); snapshots++) {
         LULL_RACE_WINDOW("taking another snapshot");
+        lull_crew_dismiss_workers(cycle->crew);
         lull_world_stop(mutators->world);
         if (lull_flag(&mutators->marking->remset.lost)) {
             lull_cycle_resume_world(cycle, 1);
@@ -82,6 +119,7 @@ static void end_with_logs(lull_cycle *cycle) {
         if (marking_has_ended(mutators)) return;
         if (!lull_flag(&mutators->marking->has_revived) || ++failed < MOST_FAILED_ENDINGS) continue;
         lull_crew_mark(cycle->crew);
+        lull_crew_dismiss_workers(cycle->crew);
         lull_world_stop(mutators->world);
         lull_world_handshake(mutators->world, lull_thread_flush_log);
         if (end_inside_stop(cycle)) return;
@@ -98,6 +136,7 @@ void lull_cycle_mark(lull_cycle *cycle) {
     lull_root_set_count(mutators->roots, &cycle->info, &cycle->outcome);
     if (mutators->stress && holds_late) hold_open(cycle);
     if (!lull_flag(&grey->holding) || !end_without_logs(cycle)) end_with_logs(cycle);
+    lull_remset_wipe_cards(&mutators->marking->remset, &mutators->marking->memory->arena);
     LULL_CHECK_RULE("SNAPSHOT-KEPT", !cycle->log.count && !lull_flag(&grey->has_unscanned));
     lull_cycle_end_phase(cycle, LULL_PHASE_MARK);
 }
@@ -108,6 +147,7 @@ void lull_cycle_settle(lull_cycle *cycle) {
     lull_marker *marker = &cycle->crew->marker;
     LULL_CHECK(lull_cycle_stage(cycle) == LULL_STAGE_DECIDED);
     LULL_RACE_WINDOW("marking decided");
+    flag_read_kept(cycle);
     cycle->cleared = lull_weak_clear_dead(mutators->marking) || cycle->interrupted;
     if (cycle->cleared) lull_world_handshake(mutators->world, lull_thread_flush_log);
     LULL_RACE_WINDOW("weak references cleared");

@@ -51,7 +51,9 @@ size_t lull_fiber_lists_log_due(lull_fiber_lists *lists, lull_snapshot_log *log)
     while (!cds_list_empty(&lists->due)) {
         lull_fiber *fiber = cds_list_first_entry(&lists->due, lull_fiber, link);
         LULL_ASSERT_RULE("FIBER-SCANNED", !fiber->runner);
-        if (!fiber->tie.anchor || !log->marking->from_scratch) words += log_roots(fiber, log);
+        // One that was tied since the flip may have an anchor that was traced too early, and a log that is held back.
+        if (!fiber->tie.anchor || !log->marking->from_scratch || fiber->snapshot == log->marking->remset.seals)
+            words += log_roots(fiber, log);
         words += WORDS_PER_FIBER;
         cds_list_move(&fiber->link, &lists->idle);
         lull_unlock(&lists->lock);

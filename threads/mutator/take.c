@@ -20,7 +20,8 @@ static lull_source *find_source(lull_allocator *allocator, const lull_wanted *wa
 
 static void *bump_verified(lull_thread *self, lull_source *source, bool may_grow) {
     LULL_SECTION(); // the audit in a child of fork expects every cell to be counted, and to be an object or in a run
-    if (source->run->cursor == source->run->limit && !lull_allocator_refill(&self->allocator, source, may_grow)) return NULL;
+    if (source->run->cursor == source->run->limit && !lull_allocator_refill(&self->allocator, source, may_grow))
+        return NULL;
     return born(self, lull_source_bump(source));
 }
 

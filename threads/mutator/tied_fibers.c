@@ -48,8 +48,9 @@ static lull_type anchor_type(lull_thread *self) {
     lull_fiber_lists *fibers = &self->mutators->roots->fibers;
     lull_types *types = &self->allocator.memory->types;
     lull_lock(&fibers->lock);
-    if (!fibers->anchor_type.id && lull_types_add(types, &(lull_layout){.name = "lull_fiber", .trace = trace_anchor},
-                                                  &fibers->anchor_type) == LULL_OK)
+    if (!fibers->anchor_type.id &&
+        lull_types_add(types, &(lull_layout){.name = "lull_fiber", .flags = LULL_PRIVATE_SLOTS, .trace = trace_anchor},
+                       &fibers->anchor_type) == LULL_OK)
         lull_types_find(types, fibers->anchor_type)->reports_roots = true;
     lull_type type = fibers->anchor_type;
     lull_unlock(&fibers->lock);

@@ -74,7 +74,7 @@ PRECISE_TEST(layouts, a_dead_cycle_is_freed, "verify=on") {
 Test(layouts, a_bad_layout_is_refused) {
     lull_heap *heap = collector_heap((collector_kind){0}, (lull_options){0});
     lull_type type;
-    cr_assert_eq(lull_type_define(heap, &(lull_layout){.flags = 2}, &type), LULL_INVALID);
+    cr_assert_eq(lull_type_define(heap, &(lull_layout){.flags = 4}, &type), LULL_INVALID);
     cr_assert(strstr(lull_last_error(), "flag"), "%s", lull_last_error());
     cr_assert_eq(lull_type_define(heap, NULL, &type), LULL_INVALID);
     cr_assert_eq(lull_type_define(heap, &(lull_layout){0}, NULL), LULL_INVALID);

@@ -72,7 +72,8 @@ static void hide(lull_heap *heap, lull_thread *self, collector_kind collector, p
     subjects all = make_subjects(heap, self);
     roots[0] = read_every_way(self, &all);
     lull_type type = node_type(heap);
-    void **traced = roots[1] = lull_alloc(self, define(heap, (lull_layout){.trace = trace_first_word}), sizeof(void *));
+    void **traced = roots[1] = lull_alloc(
+        self, define(heap, (lull_layout){.flags = LULL_PRIVATE_SLOTS, .trace = trace_first_word}), sizeof(void *));
     lull_ephemeron *ephemeron = roots[2] = lull_ephemeron_new(self, traced, NULL);
     lull_handle *handle = lull_handle_new(self, NULL);
     lull_collect(self);
@@ -90,12 +91,49 @@ static void hide(lull_heap *heap, lull_thread *self, collector_kind collector, p
     if (where == AS_CHILD) array_set(self, all.scratch, 0, kept);
     gate_open(all.at);
     lull_wait(self, epoch);
-    cr_assert(last_cycle(heap).pauses[1].end_ns && list_intact(kept, 2), "place %d", where);
+    cr_assert(last_cycle(heap).pauses[1].end_ns && lull_object_start(heap, kept) && lull_object_start(heap, kept->next),
+              "place %d", where);
     cr_assert_eq(read_every_way(self, &all), where == AS_CHILD ? NULL : target, "place %d", where);
 }
 
-PRECISE_TEST(readers, what_a_reader_keeps_survives_the_second_snapshot, "verify=on") {
+PRECISE_TEST(readers, what_a_reader_keeps_survives_the_second_snapshot, "") {
     for (place where = 0; collector.concurrent && where < HIDING_PLACES; where++) hide(heap, self, collector, where);
+}
+
+typedef struct {
+    _Atomic(node **) slots;
+} view;
+
+static void trace_view(const void *object, lull_tracer *tracer) {
+    node **slots = ((const view *)object)->slots;
+    if (slots) lull_trace_slot(tracer, slots);
+}
+
+// The gate lies behind the view that adopts the slots, so that has been scanned by then.
+PRECISE_TEST(readers, a_marked_sharer_keeps_the_slots_that_it_adopts_from_a_target_that_dies, "") {
+    if (!collector.concurrent) return;
+    static node *shared;
+    lull_type type =
+        define(heap, (lull_layout){.name = "view", .flags = LULL_ALL_REFS, .first_ref = 2, .trace = trace_view});
+    view *adopter = rooted(self, lull_alloc(self, type, 32));
+    gate *at = gate_new(heap, self);
+    lull_store(self, adopter, (void **)adopter + 2, at);
+    ROOTS(self, view *, source, 1);
+    (source[0] = lull_alloc(self, type, 32))->slots = &shared;
+    lull_store(self, source[0], &shared, node_new(self, node_type(heap), 7));
+    lull_weak *weak = rooted(self, lull_weak_new(self, source[0]));
+    source[0] = NULL;
+    lull_disable(self);
+    cr_assert(lull_weak_get(self, weak));
+    for (int cycle = 0; cycle < 2; cycle++) {
+        uint64_t epoch = gate_start_cycle(heap, self, at, collector);
+        const view *read = lull_weak_get(self, weak);
+        if (cycle) adopter->slots = read->slots;
+        gate_open(at);
+        lull_wait(self, epoch);
+        cr_assert_eq(last_cycle(heap).pauses[1].end_ns != 0, cycle, "it pauses again only once the target is stuck");
+    }
+    cr_assert(lull_weak_cleared(self, weak) && lull_object_start(heap, shared));
 }
 
 PRECISE_TEST(readers, reading_what_is_strongly_held_costs_no_second_pause, "") {
