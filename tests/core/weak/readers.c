@@ -77,11 +77,14 @@ static void hide(lull_heap *heap, lull_thread *self, collector_kind collector, p
     lull_ephemeron *ephemeron = roots[2] = lull_ephemeron_new(self, traced, NULL);
     lull_handle *handle = lull_handle_new(self, NULL);
     lull_collect(self);
+    // The marker may find the target where it is hidden, so another brings the second snapshot in any case.
+    lull_weak *decoy = rooted(self, lull_weak_new(self, node_new(self, type, 0)));
     read_every_way(self, &all);
     roots[0] = NULL;
 
     uint64_t epoch = gate_start_cycle(heap, self, all.at, collector);
     node *wrapper = node_new(self, type, 9), *target = read_every_way(self, &all), *kept = target->next;
+    cr_assert(lull_weak_get(self, decoy));
     if (where == IN_FRAME) roots[0] = target;
     if (where == IN_OLD_OBJECT) array_set(self, all.scratch, 0, target);
     if (where == IN_NEWBORN) wrapper->next = target, array_set(self, all.scratch, 0, wrapper);
