@@ -6,7 +6,8 @@
 #include "threads/mutator/after_fork.h"
 
 static lull_mutex lock;
-static CDS_LIST_HEAD(heaps); // guard: lock
+// Aligned as a heap's link is, since a loop over the list takes its head for one.
+static LULL_OWN_LINE CDS_LIST_HEAD(heaps); // guard: lock
 
 // False for a fork from inside Lull, whose own thread is in the middle of something.
 static _Thread_local bool repairable;

@@ -29,7 +29,7 @@ struct lull_heap {
     lull_finalizer_queues finalizer_queues;
     lull_root_set roots;
 
-    struct cds_list_head link; // guard: the lock in fork.c
+    LULL_OWN_LINE struct cds_list_head link; // guard: the lock in fork.c
     lull_service witness;
     LULL_OWN_LINE lull_collector collector;
     lull_finalizer_thread finalizer_thread;
