@@ -1,80 +1,106 @@
 #include "counted/cells.h"
 
-#include <string.h>
-
 #include "base/arithmetic.h"
 #include "base/error.h"
-#include "base/pages.h"
-#include "core/memory/size_class.h"
 
 enum {
-    BLOCK_BYTES = 64 << 10,
-    SMALL_MAX_BYTES = BLOCK_BYTES / 8, // so that a block's unused end is small beside its cells
+    DOUBLINGS = 9, // a shape's first block has one cell, and its second 256 bytes or one cell
     // Several times what a run at the least threshold frees, which the program is about to allocate again.
     MAX_SPARE_BLOCKS = 64,
     // Holds back the last few hundred thousand small objects, and is small beside what a sanitizer itself takes.
     QUARANTINE_BYTES = 16 << 20,
 };
 
-// Larger than any address space, and small enough that adding headers cannot wrap.
-#define MAX_OBJECT_BYTES (SIZE_MAX / 4)
+static bool is_large(size_t cell_bytes) { return cell_bytes > LULL_RC_SMALL_MAX_BYTES + sizeof(lull_rc_head); }
 
-static bool is_large(size_t cell_bytes) { return cell_bytes > SMALL_MAX_BYTES + sizeof(lull_rc_head); }
-
-static size_t block_bytes(size_t cell_bytes) {
-    return is_large(cell_bytes) ? sizeof(lull_rc_block) + cell_bytes : BLOCK_BYTES;
+static size_t block_bytes(const lull_rc_block *block) {
+    return block->is_full_size ? LULL_RC_BLOCK_BYTES : (size_t)(block->end - (const char *)block);
 }
 
 static size_t weak_table_bytes(const lull_rc_block *block) { return block->cell_count * sizeof(void *); }
-
-// One multiplication, by 2^64 over the golden ratio, since every allocation comes here.
-static struct cds_list_head *bucket_of(lull_rc_cells *cells, const lull_rc_class *of, size_t cell_bytes) {
-    uint64_t key = (uintptr_t)of ^ (uint64_t)cell_bytes << 32;
-    return &cells->buckets[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LULL_RC_BUCKET_BITS)];
-}
-
-static lull_rc_block *first_block(struct cds_list_head *bucket) {
-    return cds_list_empty(bucket) ? NULL : cds_list_first_entry(bucket, lull_rc_block, open);
-}
 
 void lull_rc_cells_init(lull_rc_cells *cells, lull_rc_budget *budget) {
     *cells = (lull_rc_cells){.budget = budget};
     CDS_INIT_LIST_HEAD(&cells->blocks);
     CDS_INIT_LIST_HEAD(&cells->spare);
-    for (size_t i = 0; i < 1 << LULL_RC_BUCKET_BITS; i++) CDS_INIT_LIST_HEAD(&cells->buckets[i]);
+    lull_rc_shapes_init(&cells->shapes, budget);
 }
+
+// ---- A shape's ring of blocks with room ----
+
+static lull_rc_shape *shape_of(lull_rc_cells *cells, const lull_rc_block *block) {
+    return lull_rc_shapes_find(&cells->shapes, block->of, block->cell_bytes);
+}
+
+static void open_block(lull_rc_shape *shape, lull_rc_block *block) {
+    if (shape->first)
+        cds_list_add_tail(&block->open, &shape->first->open);
+    else
+        shape->first = block;
+}
+
+// Does nothing to a block that is not in the ring.
+static void close_block(lull_rc_shape *shape, lull_rc_block *block) {
+    if (shape->first == block)
+        shape->first = cds_list_empty(&block->open) ? NULL : cds_list_entry(block->open.next, lull_rc_block, open);
+    cds_list_del_init(&block->open);
+}
+
+void lull_rc_shape_close_first(lull_rc_shape *shape) { close_block(shape, shape->first); }
 
 // ---- Giving back ----
 
-static void retire_block(lull_rc_cells *cells, lull_rc_block *block) {
-    cds_list_del(&block->open);
+static void return_block(lull_rc_cells *cells, lull_rc_block *block) {
     cds_list_del(&block->all);
+    if (cells->kept[block->kept_at] == block) cells->kept[block->kept_at] = NULL;
     if (block->weak) lull_rc_budget_return(cells->budget, block->weak, weak_table_bytes(block));
-    if (is_large(block->cell_bytes) || cells->spare_count == MAX_SPARE_BLOCKS) {
-        lull_rc_budget_return(cells->budget, block, block_bytes(block->cell_bytes));
+    if (!block->is_full_size || cells->spare_count == MAX_SPARE_BLOCKS) {
+        lull_rc_budget_return(cells->budget, block, block_bytes(block));
         return;
     }
     cds_list_add(&block->all, &cells->spare);
     cells->spare_count++;
 }
 
-static void put_first(lull_rc_cells *cells, struct cds_list_head *bucket, lull_rc_block *block) {
-    lull_rc_block *displaced = first_block(bucket);
-    cds_list_move(&block->open, bucket);
-    if (displaced && displaced != block && !displaced->used) retire_block(cells, displaced);
+static void retire_block(lull_rc_cells *cells, lull_rc_block *block) {
+    if (!is_large(block->cell_bytes)) {
+        lull_rc_shape *shape = shape_of(cells, block);
+        close_block(shape, block);
+        if (--shape->blocks == 0) lull_rc_shapes_remove(&cells->shapes, shape);
+    }
+    return_block(cells, block);
+}
+
+static void stop_keeping(lull_rc_cells *cells, size_t index) {
+    lull_rc_block *block = cells->kept[index];
+    cells->kept[index] = NULL;
+    if (block && !block->used) retire_block(cells, block);
+}
+
+// An object that is made and freed by turns must not take and return a block each time.
+static void keep_empty(lull_rc_cells *cells, lull_rc_block *block) {
+    // Start over, so that objects made together lie together again.
+    block->free = NULL;
+    block->fresh = (char *)(block + 1);
+    if (cells->kept[block->kept_at] == block) return;
+    block->kept_at = cells->next_kept;
+    cells->next_kept = (cells->next_kept + 1) % LULL_RC_KEPT_BLOCKS;
+    stop_keeping(cells, block->kept_at);
+    cells->kept[block->kept_at] = block;
 }
 
 void lull_rc_cells_refile(lull_rc_cells *cells, lull_rc_block *block) {
-    struct cds_list_head *bucket = bucket_of(cells, block->of, block->cell_bytes);
-    if (block->used) {
-        if (cds_list_empty(&block->open)) cds_list_add_tail(&block->open, bucket);
-    } else if (bucket->next != &block->open) {
-        retire_block(cells, block);
-    } else {
-        // Start over, so that objects made together lie together again.
-        block->free = NULL;
-        block->fresh = (char *)(block + 1);
+    if (is_large(block->cell_bytes)) {
+        return_block(cells, block);
+        return;
     }
+    lull_rc_shape *shape = shape_of(cells, block);
+    if (shape->first != block && cds_list_empty(&block->open)) open_block(shape, block);
+    if (block->used) return;
+    if (shape->first == block)
+        keep_empty(cells, block);
+    else
+        retire_block(cells, block);
 }
 
 static void shorten_quarantine(lull_rc_cells *cells, size_t to_bytes) {
@@ -102,7 +128,7 @@ void lull_rc_cells_quarantine(lull_rc_cells *cells, lull_rc_head *head) {
 static void return_spare_blocks(lull_rc_cells *cells) {
     lull_rc_block *block, *next;
     cds_list_for_each_entry_safe (block, next, &cells->spare, all)
-        lull_rc_budget_return(cells->budget, block, BLOCK_BYTES);
+        lull_rc_budget_return(cells->budget, block, LULL_RC_BLOCK_BYTES);
     CDS_INIT_LIST_HEAD(&cells->spare);
     cells->spare_count = 0;
 }
@@ -110,10 +136,7 @@ static void return_spare_blocks(lull_rc_cells *cells) {
 // Returns all memory that holds no object.
 static void trim(lull_rc_cells *cells) {
     shorten_quarantine(cells, 0);
-    for (size_t i = 0; i < 1 << LULL_RC_BUCKET_BITS; i++) {
-        lull_rc_block *first = first_block(&cells->buckets[i]);
-        if (first && !first->used) retire_block(cells, first);
-    }
+    for (size_t i = 0; i < LULL_RC_KEPT_BLOCKS; i++) stop_keeping(cells, i);
     return_spare_blocks(cells);
 }
 
@@ -125,99 +148,76 @@ void lull_rc_cells_destroy(lull_rc_cells *cells) {
 
 // ---- Handing out ----
 
-static lull_rc_block *new_block(lull_rc_cells *cells, const lull_rc_class *of, size_t cell_bytes) {
-    size_t bytes = block_bytes(cell_bytes);
+// It has as many cells as fit in most_bytes, and at least one.
+static lull_rc_block *new_block(lull_rc_cells *cells, const lull_rc_class *of, size_t cell_bytes, size_t most_bytes) {
     lull_rc_block *block;
-    if (!is_large(cell_bytes) && cells->spare_count) {
+    bool is_full_size = most_bytes == LULL_RC_BLOCK_BYTES;
+    size_t count = most_bytes > sizeof *block + cell_bytes ? (most_bytes - sizeof *block) / cell_bytes : 1;
+    if (is_full_size && cells->spare_count) {
         block = cds_list_first_entry(&cells->spare, lull_rc_block, all);
         cds_list_del(&block->all);
         cells->spare_count--;
     } else {
-        block = lull_rc_budget_take(cells->budget, bytes);
+        block = lull_rc_budget_take(cells->budget, is_full_size ? most_bytes : sizeof *block + count * cell_bytes);
         if (!block) return NULL;
     }
     char *first = (char *)(block + 1);
-    size_t count = (bytes - sizeof *block) / cell_bytes;
-    *block = (lull_rc_block){
-        .of = of, .cell_bytes = cell_bytes, .cell_count = count, .fresh = first, .end = first + count * cell_bytes};
+    *block = (lull_rc_block){.of = of,
+                             .cell_bytes = cell_bytes,
+                             .cell_count = (uint32_t)count,
+                             .is_full_size = is_full_size,
+                             .fresh = first,
+                             .end = first + count * cell_bytes};
     CDS_INIT_LIST_HEAD(&block->open);
     cds_list_add_tail(&block->all, &cells->blocks);
     return block;
 }
 
-static lull_rc_block *find_block(lull_rc_cells *cells, const lull_rc_class *of, size_t cell_bytes) {
-    if (is_large(cell_bytes)) return new_block(cells, of, cell_bytes);
-    struct cds_list_head *bucket = bucket_of(cells, of, cell_bytes);
-    lull_rc_block *block;
-    cds_list_for_each_entry (block, bucket, open) {
-        if (block->of != of || block->cell_bytes != cell_bytes) continue;
-        put_first(cells, bucket, block);
-        return block;
-    }
-    block = new_block(cells, of, cell_bytes);
-    if (block) put_first(cells, bucket, block);
-    return block;
+static void *allocate_large(lull_rc_cells *cells, const lull_rc_class *of, size_t size) {
+    if (size > LULL_RC_MAX_OBJECT_BYTES) return NULL;
+    lull_rc_block *block = new_block(cells, of, sizeof(lull_rc_head) + lull_round_up(size, LULL_GRANULE_BYTES), 0);
+    return block ? lull_rc_cells_take_from(cells, NULL, block) : NULL;
 }
 
-static inline void *take_cell(lull_rc_cells *cells, lull_rc_block *block) {
-    size_t cell_bytes = block->cell_bytes;
-    lull_rc_head *head = block->free;
-    if (head) {
-        block->free = head->next;
-    } else {
-        head = (lull_rc_head *)block->fresh;
-        block->fresh += cell_bytes;
-    }
-    block->used++;
-    if (!block->free && block->fresh == block->end) cds_list_del_init(&block->open);
-    cells->used_bytes += cell_bytes;
-    if (cells->used_bytes > cells->peak_bytes) cells->peak_bytes = cells->used_bytes;
-
-    ASAN_UNPOISON_MEMORY_REGION(head, cell_bytes);
-    *head = (lull_rc_head){.count = 1, .block_granules = (uint16_t)(head - (lull_rc_head *)block)};
-    if (block->of->not_collectable) lull_rc_set_flags(head, LULL_RC_NOT_COLLECTABLE);
-    if (block->of->destructor) lull_rc_set_flags(head, LULL_RC_OWES_DESTRUCTOR);
-    return memset(lull_rc_object(head), 0, cell_bytes - sizeof *head);
-}
-
-static inline size_t cell_bytes_for(size_t size) {
-    if (size <= SMALL_MAX_BYTES) return sizeof(lull_rc_head) + lull_class_bytes(lull_size_class(size));
-    return sizeof(lull_rc_head) + lull_round_up(size, LULL_GRANULE_BYTES);
-}
-
-__attribute__((noinline)) static void *allocate_slowly(lull_rc_cells *cells, const lull_rc_class *of, size_t size) {
-    if (!of) {
-        lull_fail(LULL_INVALID, "class is NULL");
+static void *allocate_small(lull_rc_cells *cells, const lull_rc_class *of, size_t size) {
+    size_t cell_bytes = lull_rc_small_cell_bytes(size);
+    lull_rc_shape *shape = lull_rc_shapes_find(&cells->shapes, of, cell_bytes);
+    if (shape->first) return lull_rc_cells_take_from(cells, shape, shape->first);
+    unsigned halvings = shape->blocks < DOUBLINGS ? DOUBLINGS - shape->blocks : 0;
+    lull_rc_block *block = new_block(cells, of, cell_bytes, (size_t)LULL_RC_BLOCK_BYTES >> halvings);
+    if (!block) return NULL;
+    if (!shape->blocks) shape = lull_rc_shapes_add(&cells->shapes, of, cell_bytes);
+    if (!shape) {
+        return_block(cells, block);
         return NULL;
     }
-    if (lull_layout_check(&of->layout) != LULL_OK) return NULL;
-    lull_rc_block *block = NULL;
-    if (size <= MAX_OBJECT_BYTES) {
-        block = find_block(cells, of, cell_bytes_for(size));
-        if (!block) {
-            trim(cells);
-            block = find_block(cells, of, cell_bytes_for(size));
-        }
-    }
-    if (block) return take_cell(cells, block);
-    lull_fail(LULL_NO_MEMORY,
-              "no memory for %zu bytes of class %s: the space holds %zu bytes, with limit %zu (0 is none)", size,
-              lull_rc_class_name(of), cells->budget->bytes, cells->budget->limit_bytes);
-    return NULL;
+    shape->blocks++;
+    open_block(shape, block);
+    return lull_rc_cells_take_from(cells, shape, block);
+}
+
+static void *try_allocating(lull_rc_cells *cells, const lull_rc_class *of, size_t size) {
+    return size > LULL_RC_SMALL_MAX_BYTES ? allocate_large(cells, of, size) : allocate_small(cells, of, size);
 }
 
 void *lull_rc_cells_allocate(lull_rc_cells *cells, const lull_rc_class *of, size_t size) {
-    if (LULL_RARELY(size > SMALL_MAX_BYTES)) return allocate_slowly(cells, of, size);
-    size_t cell_bytes = cell_bytes_for(size);
-    lull_rc_block *block = first_block(bucket_of(cells, of, cell_bytes));
-    if (LULL_RARELY(!block || block->of != of || block->cell_bytes != cell_bytes))
-        return allocate_slowly(cells, of, size);
-    return take_cell(cells, block);
+    void *object = try_allocating(cells, of, size);
+    if (object) return object;
+    trim(cells);
+    object = try_allocating(cells, of, size);
+    if (!object)
+        lull_fail(LULL_NO_MEMORY,
+                  "no memory for %zu bytes of class %s: the space holds %zu bytes, with limit %zu (0 is none)", size,
+                  lull_rc_class_name(of), cells->budget->bytes, cells->budget->limit_bytes);
+    return object;
 }
 
 bool lull_rc_cells_add_weak_table(lull_rc_cells *cells, lull_rc_block *block) {
     // Left unset: an entry is read only while its object has LULL_RC_HAS_WEAK.
     if (!block->weak) block->weak = lull_rc_budget_take(cells->budget, weak_table_bytes(block));
+    if (block->weak) return true;
+    trim(cells);
+    block->weak = lull_rc_budget_take(cells->budget, weak_table_bytes(block));
     return block->weak != NULL;
 }
 

@@ -62,14 +62,14 @@ static void free_garbage(lull_rc *space, const lull_rc_verdict *verdict) {
 }
 
 // Returns whether it called destructors.
-static bool run(lull_rc *space, bool full_run) {
+static bool run(lull_rc *space, lull_rc_effort *effort) {
     int64_t start_ns = lull_now_ns();
     size_t roots = space->roots.count;
     space->running = true;
     space->runs++;
-    space->full_runs += full_run;
+    space->full_runs += effort->full;
 
-    lull_rc_verdict verdict = lull_rc_try_roots(space, full_run);
+    lull_rc_verdict verdict = lull_rc_try_roots(space, effort->full);
     size_t dead = verdict.spared.count + verdict.garbage.count;
     lull_rc_policy_fit(&space->policy, dead); // PHP buffers every dead object, so its buffer size grows to fit them
     isolate(space, verdict.garbage);
@@ -89,7 +89,12 @@ static bool run(lull_rc *space, bool full_run) {
 
     space->condemned = 0;
     lull_rc_roots_shrink(&space->roots);
-    lull_rc_policy_end_pass(&space->policy, full_run, roots > dead ? roots : dead, verdict.live);
+    effort->work += roots > dead ? roots : dead;
+    // A second full run may meet the same survivors, or none of them.
+    if (!effort->full)
+        effort->survivors += verdict.live_weight;
+    else if (verdict.live_weight > effort->survivors)
+        effort->survivors = verdict.live_weight;
     space->collected += verdict.garbage.count;
     space->walked += verdict.live + dead;
     space->destructor_ns += destructed_ns - judged_ns;
@@ -107,14 +112,19 @@ static bool can_run(const lull_rc *space, bool full_run) {
 static uint64_t collect(lull_rc *space, bool full_run) {
     if (!can_run(space, full_run)) return 0;
     uint64_t before = space->collected;
-    if (run(space, full_run) && can_run(space, full_run)) run(space, full_run);
-    lull_rc_policy_end_collection(&space->policy, full_run, space->roots.count, space->cells.used_bytes);
+    lull_rc_effort effort = {.full = full_run};
+    if (run(space, &effort) && can_run(space, full_run)) run(space, &effort);
+    lull_rc_policy_end_collection(&space->policy, &effort, space->roots.count, space->cells.used_bytes);
+    lull_rc_heed_growth(space);
     return space->collected - before;
 }
 
 uint64_t lull_rc_collect_cycles(lull_rc *space) { return collect(space, true); }
 
-void lull_rc_collect_automatically(lull_rc *space) {
-    uint64_t collected = collect(space, lull_rc_policy_wants_full_run(&space->policy));
-    lull_rc_policy_adjust(&space->policy, collected, space->roots.count);
+void lull_rc_collect_automatically(lull_rc *space, bool at_threshold) {
+    lull_rc_heed_growth(space); // counting may have freed enough since
+    bool is_overgrown = lull_rc_is_overgrown(space);
+    if (!at_threshold && !is_overgrown) return;
+    uint64_t collected = collect(space, is_overgrown || lull_rc_policy_wants_full_run(&space->policy));
+    if (at_threshold) lull_rc_policy_adjust(&space->policy, collected, space->roots.count);
 }

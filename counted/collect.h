@@ -7,7 +7,8 @@
 
 #include <lull/counted.h>
 
-// The collection that a candidate triggers. It is full when the policy says so, and adjusts the threshold.
-void lull_rc_collect_automatically(lull_rc *space);
+// The collection that a candidate triggers, at the threshold or in an overgrown space. It is full when the policy says
+// so.
+void lull_rc_collect_automatically(lull_rc *space, bool at_threshold);
 
 #endif

@@ -8,8 +8,9 @@
 lull_result lull_rc_create(unsigned flags, lull_rc **out) {
     if (!out) return lull_fail(LULL_INVALID, "out is NULL");
     *out = NULL;
-    if (flags & ~(unsigned)(LULL_RC_GENERATIONAL | LULL_RC_START_DISABLED))
-        return lull_fail(LULL_INVALID, "flags 0x%x: accepted are LULL_RC_GENERATIONAL and LULL_RC_START_DISABLED",
+    if (flags & ~(unsigned)(LULL_RC_GENERATIONAL | LULL_RC_START_DISABLED | LULL_RC_LIKE_PHP))
+        return lull_fail(LULL_INVALID,
+                         "flags 0x%x: accepted are LULL_RC_GENERATIONAL, LULL_RC_START_DISABLED and LULL_RC_LIKE_PHP",
                          flags);
     lull_rc *space = calloc(1, sizeof *space);
     if (!space) return lull_fail(LULL_NO_MEMORY, "no memory for a counted space");
@@ -17,7 +18,7 @@ lull_result lull_rc_create(unsigned flags, lull_rc **out) {
     space->roots.budget = &space->budget;
     lull_rc_roots_reset(&space->roots);
     lull_rc_cells_init(&space->cells, &space->budget);
-    lull_rc_policy_init(&space->policy, flags & LULL_RC_GENERATIONAL);
+    lull_rc_policy_init(&space->policy, flags);
     lull_rc_set_enabled(space, !(flags & LULL_RC_START_DISABLED));
     if (space->enabled && !space->roots.capacity) {
         free(space);
@@ -63,10 +64,6 @@ void lull_rc_destroy(lull_rc *space) {
     free(space);
 }
 
-void *lull_rc_new(lull_rc *space, const lull_rc_class *of, size_t size) {
-    return lull_rc_cells_allocate(&space->cells, of, size);
-}
-
 lull_result lull_rc_set_limit(lull_rc *space, int64_t bytes) {
     if (bytes < 0) return lull_fail(LULL_INVALID, "limit %" PRId64 ": accepted are 0, for none, and more", bytes);
     space->budget.limit_bytes = (size_t)bytes;
@@ -75,9 +72,9 @@ lull_result lull_rc_set_limit(lull_rc *space, int64_t bytes) {
 
 void lull_rc_set_enabled(lull_rc *space, bool enabled) {
     space->enabled = enabled;
-    if (!enabled) return;
-    lull_rc_policy_start(&space->policy);
-    if (!space->roots.capacity) lull_rc_roots_grow(&space->roots);
+    if (enabled) lull_rc_policy_start(&space->policy);
+    if (enabled && !space->roots.capacity) lull_rc_roots_grow(&space->roots);
+    lull_rc_heed_growth(space);
 }
 
 bool lull_rc_enabled(const lull_rc *space) { return space->enabled; }

@@ -25,23 +25,27 @@ enum {
     LULL_RC_DEAD = 1 << 11, // freed, or waiting only for its fields to be released
 
     LULL_RC_ANY_ROOT = LULL_RC_BUFFERED | LULL_RC_DEFERRED,
+    LULL_RC_NEVER_ROOT = LULL_RC_NOT_COLLECTABLE | LULL_RC_PINNED,
+    LULL_RC_NEVER_WALKED = LULL_RC_NEVER_ROOT | LULL_RC_DEAD,
     LULL_RC_ANY_WEAK = LULL_RC_HAS_WEAK | LULL_RC_IS_WEAK,
 };
 
-_Static_assert((LULL_RC_ANY_ROOT | LULL_RC_NOT_COLLECTABLE | LULL_RC_PINNED) == (int)LULL_RC_HEAD_NO_CANDIDATE,
-               "the inline release tests these flags");
 _Static_assert(sizeof(lull_rc_head) == LULL_GRANULE_BYTES, "a head keeps its object aligned");
 
-// Cells of one class and size, each a head and then an object. They follow this header.
+// Cells of one class and size, each a head and then an object. They follow this header, whose busiest fields are last
+// so that a small block shares cache lines with its cells.
 typedef struct {
-    const lull_rc_class *of;
-    size_t cell_bytes, cell_count;
-    lull_rc_head *free;
-    char *fresh, *end;         // cells from fresh to end have never been handed out
-    uint32_t used, deferred;   // how many cells are taken, and how many are LULL_RC_DEFERRED
-    lull_rc_weak **weak;       // by cell index; NULL until a cell has a weak reference
-    struct cds_list_head open; // in its bucket while it has room, else linked to itself
+    struct cds_list_head open; // in its shape's ring while it has room, else linked to itself
     struct cds_list_head all;
+    lull_rc_weak **weak; // by cell index; NULL until a cell has a weak reference
+    uint32_t cell_count;
+    uint16_t kept_at;  // its index among the kept blocks, if that entry still names it
+    bool is_full_size; // so it may serve another shape
+    const lull_rc_class *of;
+    size_t cell_bytes;
+    lull_rc_head *free;
+    char *fresh, *end;       // cells from fresh to end have never been handed out
+    uint32_t used, deferred; // how many cells are taken, and how many are LULL_RC_DEFERRED
 } lull_rc_block;
 
 _Static_assert(sizeof(lull_rc_block) % LULL_GRANULE_BYTES == 0, "a block keeps its cells aligned");
@@ -65,12 +69,12 @@ static inline void lull_rc_clear_flags(lull_rc_head *head, unsigned flags) { hea
 
 typedef void lull_rc_visitor(void *state, lull_rc_head *head);
 
-void lull_rc_each_traced_child(lull_rc_head *head, lull_rc_visitor *visit, void *state);
+size_t lull_rc_each_traced_child(lull_rc_head *head, lull_rc_visitor *visit, void *state);
 
 // Visits what the object's slots hold, in the order of lull_layout_visit. Always inlined, so that the visitor
-// is too, and only a trace callback costs a call.
-__attribute__((always_inline)) static inline void lull_rc_each_child(lull_rc_head *head, lull_rc_visitor *visit,
-                                                                     void *state) {
+// is too, and only a trace callback costs a call. Returns how many slots it read beside those of ref_words.
+__attribute__((always_inline)) static inline size_t lull_rc_each_child(lull_rc_head *head, lull_rc_visitor *visit,
+                                                                       void *state) {
     const lull_rc_block *block = lull_rc_block_of(head);
     const lull_layout *layout = &block->of->layout;
     const lull_slot *slots = lull_rc_object(head);
@@ -84,8 +88,11 @@ __attribute__((always_inline)) static inline void lull_rc_each_child(lull_rc_hea
         void *child = (void *)slots[word];
         if (child) visit(state, LULL_RC_HEAD(child));
     }
-    if (LULL_RARELY(layout->trace)) lull_rc_each_traced_child(head, visit, state);
+    return words - tail + (LULL_RARELY(layout->trace) ? lull_rc_each_traced_child(head, visit, state) : 0);
 }
+
+// How many destructors this thread has called, in any space.
+extern _Thread_local uint64_t lull_rc_destructions;
 
 // Calls the destructor that the object owes, while the caller holds a reference.
 void lull_rc_destruct(lull_rc *space, lull_rc_head *head);

@@ -1,5 +1,6 @@
 #include "counted/policy.h"
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 
 // These are PHP's figures, so that runs start at the same moments as there.
@@ -22,17 +23,32 @@ enum {
     BUILDING_THRESHOLD = 2501,
     // About what one buffer of small garbage takes: less growth than this is not worth a full run.
     GROWTH_SLACK_BYTES = 1 << 20,
+    // A buffer of garbage whose objects take under 800 bytes is less than this, so the threshold alone deals with it.
+    OVERGROWTH_SLACK_BYTES = 8 << 20,
+    // A growing graph is then walked about five times in all, and PHP's own threshold serves up to 200,000 objects.
+    SURVIVORS_PER_ROOT = 4,
 };
 
-void lull_rc_policy_init(lull_rc_policy *policy, bool generational) {
-    *policy = (lull_rc_policy){.generational = generational, .is_protected = true, .max_buffer_size = MAX_BUFFER_SIZE};
+void lull_rc_policy_init(lull_rc_policy *policy, unsigned flags) {
+    *policy = (lull_rc_policy){.generational = flags & LULL_RC_GENERATIONAL,
+                               .like_php = flags & LULL_RC_LIKE_PHP,
+                               .is_protected = true,
+                               .slack_bytes = OVERGROWTH_SLACK_BYTES,
+                               .max_buffer_size = MAX_BUFFER_SIZE};
+}
+
+size_t lull_rc_policy_threshold(const lull_rc_policy *policy) {
+    if (policy->like_php || policy->generational) return policy->threshold;
+    size_t paying = lull_least(policy->survivors / SURVIVORS_PER_ROOT, (size_t)MAX_THRESHOLD);
+    return paying > policy->threshold ? paying : policy->threshold;
 }
 
 static void set_room(lull_rc_policy *policy, size_t roots) {
+    size_t threshold = lull_rc_policy_threshold(policy);
     if (policy->is_protected)
         policy->room = 0;
     else
-        policy->room = roots < policy->threshold ? policy->threshold - 1 : roots;
+        policy->room = roots < threshold ? threshold - 1 : roots;
 }
 
 void lull_rc_policy_start(lull_rc_policy *policy) {
@@ -63,20 +79,22 @@ bool lull_rc_policy_fit(lull_rc_policy *policy, size_t roots) {
     return true;
 }
 
-void lull_rc_policy_end_pass(lull_rc_policy *policy, bool full_run, uint64_t work, uint64_t survivors) {
-    if (full_run) {
-        policy->work = 0;
-        policy->survivors = survivors;
-    } else {
-        policy->work += work;
-        policy->survivors += survivors;
-    }
+void lull_rc_policy_note_bytes(lull_rc_policy *policy, size_t used_bytes) {
+    if (!policy->like_php && used_bytes < policy->base_bytes) policy->base_bytes = used_bytes;
 }
 
-void lull_rc_policy_end_collection(lull_rc_policy *policy, bool full_run, size_t roots, size_t used_bytes) {
-    set_room(policy, roots);
+// Half of what the run walks was allocated since the last one, so the total cost stays linear.
+bool lull_rc_policy_is_overgrown(const lull_rc_policy *policy, size_t used_bytes) {
+    return !policy->like_php && !policy->is_protected && used_bytes >= 2 * policy->base_bytes + policy->slack_bytes;
+}
+
+void lull_rc_policy_end_collection(lull_rc_policy *policy, const lull_rc_effort *effort, size_t roots,
+                                   size_t used_bytes) {
+    policy->work = effort->full ? 0 : policy->work + effort->work;
+    policy->survivors = effort->survivors + (effort->full ? 0 : policy->survivors);
     policy->last_bytes = used_bytes;
-    if (full_run || used_bytes < policy->base_bytes) policy->base_bytes = used_bytes;
+    if (effort->full || used_bytes < policy->base_bytes) policy->base_bytes = used_bytes;
+    set_room(policy, roots);
 }
 
 void lull_rc_policy_adjust(lull_rc_policy *policy, uint64_t collected, size_t roots) {

@@ -11,7 +11,8 @@ enum {
     MAX_DEPTH = 64,
     // A stack of this many entries takes 8 KiB, and is kept between calls. A larger one is returned once it is empty.
     LEAST_STACK = 1024,
-    FREE_TAG = 1, // added to an entry that is a head to free, rather than one to release
+    MOST_SEARCHED_BYTES = 256, // a move reads the slots of a cell up to this size, which costs less than a run's visit
+    FREE_TAG = 1,              // added to an entry that is a head to free, rather than one to release
 };
 
 void lull_rc_pin(lull_rc *space, lull_rc_head *head, lull_rc_head *next) {
@@ -22,27 +23,33 @@ void lull_rc_pin(lull_rc *space, lull_rc_head *head, lull_rc_head *next) {
 
 // ---- Possible roots ----
 
-// Returns whether the run left the candidate with no reference.
-__attribute__((noinline)) static bool buffer_past_threshold(lull_rc *space, lull_rc_head *head) {
+// Makes any run that is due first. Returns whether that left the candidate with no reference.
+__attribute__((noinline)) static bool buffer_slowly(lull_rc *space, lull_rc_head *head, bool heeds_threshold) {
     if (space->policy.is_protected) return false;
     if (space->enabled && !space->running) {
+        bool is_new = !(head->flags & LULL_RC_ANY_ROOT), is_at_room = lull_rc_root_count(space) >= space->policy.room;
         head->count++;
-        lull_rc_collect_automatically(space);
+        lull_rc_collect_automatically(space, heeds_threshold && is_new && is_at_room);
         if (--head->count == 0) return true;
-        if (head->flags & LULL_RC_ANY_ROOT) return false;
     }
-    if (lull_rc_policy_fit(&space->policy, lull_rc_root_count(space) + 1)) lull_rc_roots_add(&space->roots, head);
+    if (!(head->flags & LULL_RC_ANY_ROOT) && lull_rc_policy_fit(&space->policy, lull_rc_root_count(space) + 1))
+        lull_rc_roots_add(&space->roots, head);
+    return false;
+}
+
+// For an object that has lost a reference from outside. Returns whether a run has left it dead.
+static inline bool consider(lull_rc *space, lull_rc_head *head, bool heeds_threshold) {
+    if (head->flags & space->head.unnoticed) return false;
+    if (LULL_RARELY(lull_rc_root_count(space) >= space->policy.room || lull_rc_is_overgrown(space)))
+        return buffer_slowly(space, head, heeds_threshold);
+    lull_rc_roots_add(&space->roots, head);
     return false;
 }
 
 // Gives up one reference. Returns whether that leaves the object dead.
 static inline bool drop_reference(lull_rc *space, lull_rc_head *head) {
     if (LULL_RARELY(!head->count || head->flags & LULL_RC_DEAD)) lull_rc_misuse("double release", head);
-    if (--head->count == 0) return true;
-    if (head->flags & LULL_RC_HEAD_NO_CANDIDATE) return false;
-    if (LULL_RARELY(lull_rc_root_count(space) >= space->policy.room)) return buffer_past_threshold(space, head);
-    lull_rc_roots_add(&space->roots, head);
-    return false;
+    return --head->count == 0 || consider(space, head, true);
 }
 
 // ---- Disposal ----
@@ -165,12 +172,38 @@ void lull_rc_release_slow(lull_rc *space, void *object) {
     if (drop_reference(space, LULL_RC_HEAD(object))) dispose(space, LULL_RC_HEAD(object));
 }
 
-static inline void replace(lull_rc *space, lull_slot *slot, void *value) {
+static inline void *exchange(lull_slot *slot, void *value) {
     void *old = (void *)*slot;
     *slot = (uintptr_t)value;
+    return old;
+}
+
+static inline void note_walkable(void *found, lull_rc_head *child) {
+    *(bool *)found |= !(child->flags & LULL_RC_NOT_COLLECTABLE);
+}
+
+static bool may_be_in_cycle(lull_rc_head *head) {
+    const lull_rc_block *block = lull_rc_block_of(head);
+    if (block->cell_bytes > MOST_SEARCHED_BYTES || block->of->layout.trace)
+        return !lull_layout_is_leaf(&block->of->layout);
+    bool found = false;
+    lull_rc_each_child(head, note_walkable, &found);
+    return found;
+}
+
+// The moved reference may have been all that kept the slot's own object alive. The threshold is left to the next
+// release, so a program that builds by moves has its data walked only when that doubles.
+void lull_rc_move(lull_rc *space, void *slot, void *value) {
+    void *old = exchange(slot, value);
+    if (value && !space->policy.like_php) {
+        lull_rc_head *head = LULL_RC_HEAD(value);
+        if (LULL_RARELY(head->flags & LULL_RC_DEAD)) lull_rc_misuse("move of a freed object", head);
+        if (!(head->flags & space->head.unnoticed) && may_be_in_cycle(head) && consider(space, head, false))
+            dispose(space, head);
+    }
     lull_rc_release(space, old);
 }
 
-void lull_rc_move(lull_rc *space, void *slot, void *value) { replace(space, slot, value); }
-
-void lull_rc_store(lull_rc *space, void *slot, void *value) { replace(space, slot, lull_rc_retain(value)); }
+void lull_rc_store(lull_rc *space, void *slot, void *value) {
+    lull_rc_release(space, exchange(slot, lull_rc_retain(value)));
+}

@@ -15,6 +15,7 @@ typedef struct {
 } lull_rc_disposal;
 
 struct lull_rc {
+    lull_rc_space_head head;
     lull_rc_roots roots;
     size_t condemned; // garbage of the current run, which PHP counts among its roots until it is freed
     lull_rc_policy policy;
@@ -27,5 +28,15 @@ struct lull_rc {
 };
 
 static inline size_t lull_rc_root_count(const lull_rc *space) { return space->roots.count + space->condemned; }
+
+// An overgrown space owes a run. Allocation must not make it, since a program may hold borrowed references across that.
+// So it waits for a release that could leave a dead cycle, and until then even those of possible roots come out of
+// line.
+static inline bool lull_rc_is_overgrown(const lull_rc *space) { return space->head.unnoticed == LULL_RC_NEVER_ROOT; }
+
+static inline void lull_rc_heed_growth(lull_rc *space) {
+    bool is_overgrown = space->enabled && lull_rc_policy_is_overgrown(&space->policy, space->cells.used_bytes);
+    space->head.unnoticed = is_overgrown ? LULL_RC_NEVER_ROOT : LULL_RC_NEVER_ROOT | LULL_RC_ANY_ROOT;
+}
 
 #endif

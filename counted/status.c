@@ -12,7 +12,7 @@ void lull_rc_status(const lull_rc *space, lull_rc_stats *out) {
         .full = space->policy.full,
         .runs = space->runs,
         .collected = space->collected,
-        .threshold = space->policy.threshold,
+        .threshold = lull_rc_policy_threshold(&space->policy),
         .buffer_size = space->policy.buffer_size,
         .roots = lull_rc_root_count(space),
         .application_ns = lull_now_ns() - space->created_ns,

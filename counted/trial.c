@@ -1,11 +1,11 @@
 // RC-EDGES: while a walked object is on trial, its references are missing from their targets' counts, unless
-// those are NEVER_WALKED. Rescuing it puts them back.
+// those are LULL_RC_NEVER_WALKED. Rescuing it puts them back.
 //
 // Each walk is breadth first, with the list that it builds as its queue. A rescue takes the links of the list
 // that it thins out, so what remains is gathered again from the roots: whatever leads to garbage is garbage.
 #include "counted/trial.h"
 
-enum { NEVER_WALKED = LULL_RC_NOT_COLLECTABLE | LULL_RC_PINNED | LULL_RC_DEAD };
+enum { SLOTS_PER_OBJECT = 8 }; // reading this many slots costs about what visiting an object does
 
 typedef struct {
     lull_rc_list list;
@@ -65,7 +65,7 @@ static inline void subtract(lull_rc_head *head) {
 // scanned again. The object becomes a root even if the holder proves live: the two may be in one dead cycle, whose
 // young roots this run is about to drop (RC-ROOTED).
 static inline void meet_boundary(walk *w, lull_rc_head *head) {
-    if (head->flags & NEVER_WALKED) {
+    if (head->flags & LULL_RC_NEVER_WALKED) {
         if (head->flags & LULL_RC_DEAD) lull_rc_misuse("double release: a slot still holds a freed object", head);
         w->owes_release = true;
         return;
@@ -114,7 +114,7 @@ static inline void acquit(walk *w, lull_rc_head *head) {
 }
 
 static inline void restore_edge(void *state __attribute__((unused)), lull_rc_head *head) {
-    if (!(head->flags & NEVER_WALKED)) head->count++;
+    if (!(head->flags & LULL_RC_NEVER_WALKED)) head->count++;
 }
 
 static inline void rescue_edge(void *state, lull_rc_head *head) {
@@ -135,18 +135,19 @@ static inline void begin_rescue(walk *w, lull_rc_list on_trial, bool (*is_needed
     }
 }
 
-// Returns how many are live.
-static size_t rescue_live(lull_rc *space, lull_rc_list on_trial) {
+static void rescue_live(lull_rc *space, lull_rc_verdict *verdict) {
     unsigned age = space->policy.generational ? LULL_RC_OLD : 0;
     walk w;
-    begin_rescue(&w, on_trial, is_held);
+    size_t weight = 0;
+    begin_rescue(&w, verdict->garbage, is_held);
     for (lull_rc_head *head = w.list.first; head; head = head->next) {
         lull_rc_roots_undefer(&space->roots, head);
         lull_rc_clear_flags(head, LULL_RC_BUFFERED);
         lull_rc_set_flags(head, age);
-        lull_rc_each_child(head, rescue_edge, &w);
+        weight += 1 + lull_rc_each_child(head, rescue_edge, &w) / SLOTS_PER_OBJECT;
     }
-    return w.list.count;
+    verdict->live = w.list.count;
+    verdict->live_weight = weight;
 }
 
 static lull_rc_list spare_for_destructors(lull_rc_list garbage) {
@@ -185,13 +186,13 @@ lull_rc_verdict lull_rc_try_roots(lull_rc *space, bool full_run) {
     walk w;
     begin(&w);
     w.roots = &space->roots;
-    w.boundary = full_run ? NEVER_WALKED : NEVER_WALKED | LULL_RC_OLD;
+    w.boundary = full_run ? LULL_RC_NEVER_WALKED : LULL_RC_NEVER_WALKED | LULL_RC_OLD;
     each_root(space, full_run, subtract_from, &w);
     LULL_ASSERT_RULE("RC-EDGES", sum_of_counts(w.list) == w.outside);
 
     lull_rc_verdict verdict = {.garbage = w.list};
     if (w.outside) {
-        verdict.live = rescue_live(space, verdict.garbage);
+        rescue_live(space, &verdict);
         verdict.garbage = gather(space, full_run, verdict.garbage.count - verdict.live);
     }
     LULL_ASSERT_RULE("RC-EDGES", !sum_of_counts(verdict.garbage));

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     size_t live;          // these are no longer in the buffer, and in a generational space are now old
+    size_t live_weight;   // their number, with a large array counted as the objects that would take as long to walk
     lull_rc_list spared;  // garbage that owes a destructor, and then the garbage that it reaches
     lull_rc_list garbage; // the rest: still LULL_RC_ON_TRIAL, and with counts that mean nothing
     bool owes_release;    // the garbage's references to other objects are counted, and must be released

@@ -12,6 +12,7 @@ typedef struct lull_rc lull_rc;
 enum {
     LULL_RC_GENERATIONAL = 1,   /* ordinary runs do not walk objects that have survived before */
     LULL_RC_START_DISABLED = 2, /* record no possible root until first enabled */
+    LULL_RC_LIKE_PHP = 4,       /* only PHP's threshold starts a run, and a move makes no possible root */
 };
 
 /* A class stays in place, unchanged, for as long as it has objects. */
@@ -28,7 +29,8 @@ void lull_rc_destroy(lull_rc *space);
 /* Caps committed_bytes; 0, the default, is no cap. Releasing and collecting work at the cap. */
 lull_result lull_rc_set_limit(lull_rc *space, int64_t bytes);
 
-/* Zeroed, 16-byte aligned, with count 1. NULL for a bad class or when memory is out. */
+/* Zeroed, 16-byte aligned, with count 1. NULL for a bad class or when memory is out. Before it fails
+ * for memory it collects cycles, as does lull_rc_weak_new, unless the space is disabled or like PHP. */
 void *lull_rc_new(lull_rc *space, const lull_rc_class *of, size_t size);
 
 /* What precedes each object, and what the inline paths call. Programs do not use these names themselves. */
@@ -41,7 +43,9 @@ typedef struct lull_rc_head {
         struct lull_rc_head *next;
     };
 } lull_rc_head;
-enum { LULL_RC_HEAD_NO_CANDIDATE = 0xf }; /* with any of these flags, a release buffers nothing */
+typedef struct {
+    uint16_t unnoticed; /* with any of these flags, a release that frees nothing only counts down */
+} lull_rc_space_head;
 #define LULL_RC_HEAD(object) ((lull_rc_head *)(object)-1)
 __attribute__((cold, noreturn)) void lull_rc_overflow(const void *object);
 void lull_rc_release_slow(lull_rc *space, void *object);
@@ -54,13 +58,13 @@ LULL_INLINE void *lull_rc_retain(void *object) {
 LULL_INLINE void lull_rc_release(lull_rc *space, void *object) {
     if (!object) return;
     lull_rc_head *head = LULL_RC_HEAD(object);
-    if (head->count > 1 && head->flags & LULL_RC_HEAD_NO_CANDIDATE)
+    if (head->count > 1 && head->flags & ((const lull_rc_space_head *)space)->unnoticed)
         head->count--;
     else
         lull_rc_release_slow(space, object);
 }
 void lull_rc_store(lull_rc *space, void *slot, void *value); /* retains value, then releases the old one */
-/* Takes over the caller's reference, which must not be all that keeps the slot's own object alive. */
+/* Takes over the caller's reference. In a space like PHP, that must not be all that keeps the slot's object alive. */
 void lull_rc_move(lull_rc *space, void *slot, void *value);
 
 /* A weak reference is itself a counted object: keep it in a slot, or release it. A target has only one,

@@ -14,6 +14,11 @@ static inline void open_space(void) { space = new_space(0); }
 static inline void open_generational_space(void) { space = new_space(LULL_RC_GENERATIONAL); }
 static inline void close_space(void) { lull_rc_destroy(space); }
 
+static inline void reopen_space(unsigned flags) {
+    close_space();
+    space = new_space(flags);
+}
+
 #define SPACE_SUITE(suite, open) TestSuite(suite, .init = (open), .fini = close_space, .timeout = TEST_TIMEOUT_S)
 
 #define EXPECT(field, value)                                                                                          \

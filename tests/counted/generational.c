@@ -22,8 +22,7 @@ Test(generational, full_runs_add_little) {
 }
 
 Test(generational, without_the_flag_every_run_walks_live_data) {
-    close_space();
-    open_space();
+    reopen_space(LULL_RC_LIKE_PHP);
     cr_assert_gt(walked_per_freed(200000), 3);
     EXPECT(full_runs, status_of(space).runs);
 }
@@ -51,7 +50,8 @@ Test(generational, an_explicit_collection_finds_old_cycles) {
 }
 
 Test(generational, a_young_root_held_by_dead_old_objects_is_not_forgotten) {
-    new_chain(space, LIVE); // keeps the next run ordinary
+    reopen_space(LULL_RC_GENERATIONAL | LULL_RC_LIKE_PHP); // so that the move makes no root of the old one
+    new_chain(space, LIVE);                                // keeps the next run ordinary
     node *old = new_chain(space, 1), *young = new_node(space, &node_class);
     lull_rc_collect_cycles(space);
     lull_rc_store(space, &old->peer, young);

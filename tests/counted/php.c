@@ -4,7 +4,17 @@
 
 #include <criterion/redirect.h>
 
-SPACE_SUITE(php, open_space);
+static void open_php_space(void) { space = new_space(LULL_RC_LIKE_PHP); }
+
+SPACE_SUITE(php, open_php_space);
+SPACE_SUITE(default_as_php, open_space);
+
+// All of these are small enough that a default space has the same counters.
+#define PHP_TEST(name)                            \
+    static void name##_body(void);                \
+    Test(php, name) { name##_body(); }            \
+    Test(default_as_php, name) { name##_body(); } \
+    static void name##_body(void)
 
 #define EXPECT_ROW(runs_, roots_, threshold_, buffer_size_, collected_) \
     do {                                                                \
@@ -27,7 +37,7 @@ static const lull_rc_class destructible = {.layout = NODE_LAYOUT, .destructor = 
 // As a method call does to its receiver.
 static void touch(void *object) { lull_rc_release(space, lull_rc_retain(object)); }
 
-Test(php, a_new_space) {
+PHP_TEST(a_new_space) {
     EXPECT_ROW(0, 0, 10001, 16384, 0);
     lull_rc_stats status = status_of(space);
     cr_assert(!status.running && !status.is_protected && !status.full && lull_rc_enabled(space));
@@ -36,7 +46,7 @@ Test(php, a_new_space) {
     EXPECT(runs, 0);
 }
 
-Test(php, acyclic_objects) {
+PHP_TEST(acyclic_objects) {
     for (int i = 0; i < 200000; i++) lull_rc_release(space, new_node(space, &node_class));
     EXPECT_ROW(0, 0, 10001, 16384, 0);
     node *constructed = new_node(space, &node_class);
@@ -48,20 +58,20 @@ Test(php, acyclic_objects) {
     EXPECT(peak_bytes, NODE_BYTES);
 }
 
-Test(php, one_pair) {
+PHP_TEST(one_pair) {
     drop_pairs(space, &node_class, 1);
     EXPECT_ROW(0, 2, 10001, 16384, 0);
     cr_assert_eq(lull_rc_collect_cycles(space), 2);
 }
 
-Test(php, posts) {
+PHP_TEST(posts) {
     drop_posts(space, 200000);
     EXPECT_ROW(39, 10000, 10001, 16384, 585000);
     cr_assert_eq(lull_rc_collect_cycles(space), 15000);
     EXPECT(used_bytes, 0);
 }
 
-Test(php, posts_while_disabled_then_enabled) {
+PHP_TEST(posts_while_disabled_then_enabled) {
     lull_rc_set_enabled(space, false);
     drop_posts(space, 200000);
     EXPECT_ROW(0, 400000, 10001, 524288, 0);
@@ -71,7 +81,7 @@ Test(php, posts_while_disabled_then_enabled) {
     EXPECT_ROW(1, 2, 10001, 655360, 600000);
 }
 
-Test(php, posts_collected_by_hand) {
+PHP_TEST(posts_collected_by_hand) {
     lull_rc_set_enabled(space, false);
     for (int batch = 0; batch < 10; batch++) {
         drop_posts(space, 20000);
@@ -80,7 +90,7 @@ Test(php, posts_collected_by_hand) {
     EXPECT_ROW(10, 0, 10001, 65536, 600000);
 }
 
-Test(php, the_threshold_rises_and_falls) {
+PHP_TEST(the_threshold_rises_and_falls) {
     new_chain(space, 100000);
     EXPECT_ROW(3, 40000, 40001, 65536, 0);
     static const struct {
@@ -93,19 +103,19 @@ Test(php, the_threshold_rises_and_falls) {
     }
 }
 
-Test(php, garbage_beside_a_large_live_graph) {
+PHP_TEST(garbage_beside_a_large_live_graph) {
     node *live = new_chain(space, 200000);
     EXPECT_ROW(5, 50000, 60001, 65536, 0);
     drop_loops(space, &node_class, live, 50000);
     EXPECT_ROW(6, 40001, 50001, 65536, 10000);
 }
 
-Test(php, garbage_beside_a_small_live_graph) {
+PHP_TEST(garbage_beside_a_small_live_graph) {
     drop_loops(space, &node_class, new_chain(space, 1000), 50000);
     EXPECT_ROW(5, 1005, 10001, 16384, 48996);
 }
 
-Test(php, bound_closures) {
+PHP_TEST(bound_closures) {
     node *receiver = new_node(space, &node_class);
     for (int i = 0; i < 200000; i++) {
         node *closure = new_node(space, &node_class);
@@ -116,13 +126,13 @@ Test(php, bound_closures) {
     EXPECT_ROW(5, 50006, 60001, 65536, 0);
 }
 
-Test(php, plain_closures) {
+PHP_TEST(plain_closures) {
     static const lull_rc_class closure = {.layout.name = "closure", .not_collectable = true};
     for (int i = 0; i < 200000; i++) touch(new_node(space, &closure));
     EXPECT_ROW(0, 0, 10001, 16384, 0);
 }
 
-Test(php, weak_back_references) {
+PHP_TEST(weak_back_references) {
     for (int i = 0; i < 200000; i++) {
         node *parent = new_node(space, &node_class), *child = new_node(space, &node_class);
         lull_rc_move(space, &child->other, lull_rc_weak_new(space, parent));
@@ -134,7 +144,7 @@ Test(php, weak_back_references) {
     EXPECT(used_bytes, 0);
 }
 
-Test(php, the_candidate_that_triggers_a_run_survives_it) {
+PHP_TEST(the_candidate_that_triggers_a_run_survives_it) {
     drop_loops(space, &node_class, NULL, 10000);
     EXPECT(runs, 0);
     drop_loops(space, &node_class, NULL, 1);
@@ -150,17 +160,17 @@ static void fill_buffer_with_garbage_first(long garbage) {
     }
 }
 
-Test(php, a_run_that_collects_99_raises_the_threshold) {
+PHP_TEST(a_run_that_collects_99_raises_the_threshold) {
     fill_buffer_with_garbage_first(99);
     EXPECT_ROW(1, 1, 20001, 32768, 99);
 }
 
-Test(php, a_run_that_collects_100_does_not) {
+PHP_TEST(a_run_that_collects_100_does_not) {
     fill_buffer_with_garbage_first(100);
     EXPECT_ROW(1, 1, 10001, 16384, 100);
 }
 
-Test(php, holes_are_filled_before_a_run) {
+PHP_TEST(holes_are_filled_before_a_run) {
     lull_rc_set_enabled(space, false);
     node **objects = new_object(space, &array_class, 30000 * sizeof *objects);
     for (int i = 0; i < 30000; i++) touch(objects[i] = new_node(space, &node_class));
@@ -173,7 +183,7 @@ Test(php, holes_are_filled_before_a_run) {
     EXPECT(collected, 30000);
 }
 
-Test(php, a_dying_root_keeps_its_slot_until_its_fields_are_released) {
+PHP_TEST(a_dying_root_keeps_its_slot_until_its_fields_are_released) {
     node *parent = new_node(space, &node_class), *child = new_node(space, &node_class);
     lull_rc_store(space, &parent->peer, child);
     touch(parent);
@@ -183,7 +193,7 @@ Test(php, a_dying_root_keeps_its_slot_until_its_fields_are_released) {
     EXPECT(used_bytes, NODE_BYTES);
 }
 
-Test(php, a_candidate_held_only_by_garbage_is_freed_uncounted) {
+PHP_TEST(a_candidate_held_only_by_garbage_is_freed_uncounted) {
     node *candidate = new_node(space, &node_class);
     drop_loops(space, &node_class, candidate, 10000);
     lull_rc_release(space, candidate);
@@ -191,21 +201,21 @@ Test(php, a_candidate_held_only_by_garbage_is_freed_uncounted) {
     EXPECT(used_bytes, 0);
 }
 
-Test(php, a_loop_with_a_destructor) {
+PHP_TEST(a_loop_with_a_destructor) {
     drop_loops(space, &destructible, NULL, 1);
     cr_assert_eq(lull_rc_collect_cycles(space), 1);
     EXPECT(runs, 2);
     cr_assert_eq(destructed, 1);
 }
 
-Test(php, a_pair_with_destructors) {
+PHP_TEST(a_pair_with_destructors) {
     drop_pairs(space, &destructible, 1);
     cr_assert_eq(lull_rc_collect_cycles(space), 2);
     EXPECT(runs, 2);
     cr_assert_eq(destructed, 2);
 }
 
-Test(php, many_pairs_with_destructors) {
+PHP_TEST(many_pairs_with_destructors) {
     drop_pairs(space, &destructible, 200000);
     EXPECT_ROW(78, 10000, 10001, 16384, 390000);
     cr_assert_eq(destructed, 390000);
@@ -222,7 +232,7 @@ static void revive(lull_rc *in, void *object) {
     revived = lull_rc_retain(object);
 }
 
-Test(php, resurrection) {
+PHP_TEST(resurrection) {
     static const lull_rc_class reviving = {.layout = NODE_LAYOUT, .destructor = revive};
     drop_loops(space, &reviving, NULL, 1);
     cr_assert_eq(lull_rc_collect_cycles(space), 0);
@@ -235,7 +245,7 @@ Test(php, resurrection) {
 
 static void clear_peer(lull_rc *in, void *object) { lull_rc_store(in, &((node *)object)->peer, NULL); }
 
-Test(php, a_destructor_that_breaks_its_cycle) {
+PHP_TEST(a_destructor_that_breaks_its_cycle) {
     static const lull_rc_class clearing = {.layout = NODE_LAYOUT, .destructor = clear_peer};
     node *a = new_node(space, &clearing), *b = new_node(space, &node_class);
     lull_rc_store(space, &a->peer, b);
@@ -247,7 +257,7 @@ Test(php, a_destructor_that_breaks_its_cycle) {
     EXPECT(used_bytes, 0);
 }
 
-Test(php, a_leaf_with_a_destructor) {
+PHP_TEST(a_leaf_with_a_destructor) {
     node *loop = new_node(space, &node_class);
     lull_rc_store(space, &loop->peer, loop);
     lull_rc_move(space, &loop->other, new_node(space, &destructible));
@@ -266,7 +276,7 @@ static void breed(lull_rc *in, void *object) {
     drop_loops(in, &breeding, NULL, 1);
 }
 
-Test(php, a_destructor_that_makes_another_like_it) {
+PHP_TEST(a_destructor_that_makes_another_like_it) {
     drop_loops(space, &breeding, NULL, 1);
     cr_assert_eq(lull_rc_collect_cycles(space), 1);
     EXPECT(runs, 2);
@@ -276,9 +286,8 @@ Test(php, a_destructor_that_makes_another_like_it) {
     EXPECT(roots, 2);
 }
 
-Test(php, disabled_from_the_start) {
-    close_space();
-    space = new_space(LULL_RC_START_DISABLED);
+PHP_TEST(disabled_from_the_start) {
+    reopen_space(LULL_RC_START_DISABLED | (space->policy.like_php ? LULL_RC_LIKE_PHP : 0));
     drop_pairs(space, &node_class, 1);
     EXPECT_ROW(0, 0, 0, 0, 0);
     EXPECT(is_protected, true);
@@ -292,7 +301,7 @@ Test(php, disabled_from_the_start) {
 }
 
 // From PHP's source, not measured. The real maximum would take 40 GB.
-Test(php, a_full_buffer_warns_once_and_ends_collection) {
+PHP_TEST(a_full_buffer_warns_once_and_ends_collection) {
     cr_redirect_stderr();
     space->policy.max_buffer_size = 32768;
     lull_rc_set_enabled(space, false);

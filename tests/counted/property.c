@@ -63,6 +63,15 @@ static void set_field(long holder, long id) {
     lull_rc_store(space, &shadows[holder].object->fields[field], shadows[id].object);
 }
 
+// The variable may be all that keeps the holder alive.
+static void move_to_field(long holder, long variable) {
+    if (!holder) return;
+    long field = pick(FIELDS), id = variables[variable];
+    shadows[holder].fields[field] = id;
+    variables[variable] = 0;
+    lull_rc_move(space, &shadows[holder].object->fields[field], shadows[id].object);
+}
+
 static void step(void);
 
 static void destructor(lull_rc *in, void *object) {
@@ -93,12 +102,17 @@ static const lull_rc_class classes[] = {
 
 static void make_object(void) {
     const lull_rc_class *of = &classes[pick(sizeof classes / sizeof *classes)];
-    subject *object = made < MAX_OBJECTS ? lull_rc_new(space, of, sizeof *object) : NULL;
+    subject *object = lull_rc_new(space, of, sizeof *object);
     if (!object) return;
-    object->id = ++made;
-    shadows[made] = (struct shadow){.object = object, .has_destructor = of->destructor != NULL};
-    if (!pick(4)) shadows[made].weak = lull_rc_weak_new(space, object);
-    adopt(pick(VARIABLES), made);
+    if (made == MAX_OBJECTS) { // counted only now, since an allocation at the limit runs destructors
+        lull_rc_clear_flags(LULL_RC_HEAD(object), LULL_RC_OWES_DESTRUCTOR);
+        lull_rc_release(space, object);
+        return;
+    }
+    long id = object->id = ++made;
+    shadows[id] = (struct shadow){.object = object, .has_destructor = of->destructor != NULL};
+    if (!pick(4)) shadows[id].weak = lull_rc_weak_new(space, object);
+    adopt(pick(VARIABLES), id);
 }
 
 // Makes runs come after a few roots, and be ordinary where the space allows. Or takes memory and slots away.
@@ -106,6 +120,9 @@ static void disturb(void) {
     long action = pick(20);
     if (action < 16) space->policy.room = (size_t)pick(6) + 1;
     if (action < 12) space->policy.survivors = UINT32_MAX;
+    if (action % 8 == 7) space->policy.slack_bytes = space->policy.base_bytes = 0;
+    if (action % 8 == 7) lull_rc_heed_growth(space);
+    if (action % 8 < 3) space->policy.slack_bytes = UINT32_MAX;
     if (action == 16) exhaust_memory();
     if (action > 16) lull_rc_set_limit(space, 0);
 }
@@ -114,6 +131,8 @@ static void step(void) {
     long action = pick(100), a = pick(VARIABLES), b = pick(VARIABLES);
     if (action < 22)
         make_object();
+    else if (action < 28 && !space->policy.like_php)
+        move_to_field(variables[a], b);
     else if (action < 62)
         set_field(variables[a], variables[b]);
     else if (action < 74)
@@ -187,5 +206,7 @@ static uint64_t run_programs(unsigned flags) {
 }
 
 Test(property, random_programs) { cr_assert_eq(run_programs(0), 0); }
+
+Test(property, random_programs_like_php) { cr_assert_eq(run_programs(LULL_RC_LIKE_PHP), 0); }
 
 Test(property, random_generational_programs) { cr_assert_gt(run_programs(LULL_RC_GENERATIONAL), 10 * PROGRAMS); }
