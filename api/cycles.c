@@ -21,30 +21,34 @@ static void *await_collection(void *data) {
     return NULL;
 }
 
-static uint64_t wait_for(lull_thread *self, uint64_t epoch, bool full) {
+static uint64_t wait_for(lull_thread *self, uint64_t epoch, bool full, const char *call) {
+    LULL_STALL(LULL_DELAY_WAIT, call, epoch);
     collection wanted = {self->mutators, epoch, full, !self->finalizing};
     lull_call_native(self, await_collection, &wanted);
+    lull_stall_note_epoch(wanted.epoch);
     return wanted.epoch;
 }
 
 void lull_wait(lull_thread *self, uint64_t epoch) {
     lull_check_caller(self, __func__);
-    if (epoch && epoch <= lull_control_epochs(self->mutators->control).scheduled) wait_for(self, epoch, true);
+    if (epoch && epoch <= lull_control_epochs(self->mutators->control).scheduled) wait_for(self, epoch, true, __func__);
 }
 
 uint64_t lull_collect(lull_thread *self) {
     lull_check_caller(self, __func__);
-    return wait_for(self, 0, true);
+    return wait_for(self, 0, true, __func__);
 }
 
 uint64_t lull_collect_young(lull_thread *self) {
     lull_check_caller(self, __func__);
-    return wait_for(self, 0, false);
+    return wait_for(self, 0, false, __func__);
 }
 
 void lull_disable(lull_thread *self) {
     lull_check_caller(self, __func__);
-    lull_thread_await_cycle(self, lull_control_disable(self->mutators->control));
+    uint64_t epoch = lull_control_disable(self->mutators->control);
+    LULL_STALL(LULL_DELAY_WAIT, __func__, epoch);
+    lull_thread_await_cycle(self, epoch);
 }
 
 void lull_enable(lull_thread *self) {
@@ -60,6 +64,7 @@ static void *trim(void *scavenger) {
 
 void lull_trim(lull_thread *self) {
     lull_check_caller(self, __func__);
+    LULL_STALL(LULL_DELAY_OTHER, __func__, 0);
     lull_allocator_retire(&self->allocator);
     lull_assistant_destroy(&self->assistant);
     lull_call_native(self, trim, self->mutators->scavenger);

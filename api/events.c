@@ -1,4 +1,7 @@
 // The public calls that read a heap's recorder, listen to it, or record the program's spans in it.
+#include <stdlib.h>
+#include <string.h>
+
 #include "api/heap.h"
 #include "base/error.h"
 #include "stats/export.h"
@@ -13,15 +16,36 @@ void lull_time_to_safepoint(const lull_heap *heap, lull_summary *out) {
 
 uint64_t lull_events_dropped(const lull_heap *heap) { return lull_recorder_dropped(heap->reporter.recorder); }
 
+static void take_readings(const lull_heap *heap, lull_readings *out) {
+    *out = (lull_readings){.name = heap->name, .events_dropped = lull_events_dropped(heap)};
+    lull_heap_stats(heap, &out->heap);
+    for (int kind = 0; kind < LULL_DELAY_KINDS; kind++) lull_delays(heap, kind, &out->delays[kind]);
+    lull_time_to_safepoint(heap, &out->time_to_safepoint);
+    lull_recorder_slowest_thread(heap->reporter.recorder, out->slowest_thread);
+}
+
 lull_result lull_stats_write(const lull_heap *heap, lull_format format, FILE *to) {
     if (!heap) return lull_fail(LULL_INVALID, "lull_stats_write: heap is NULL");
-    lull_readings readings = {.events_dropped = lull_events_dropped(heap)};
-    lull_heap_stats(heap, &readings.heap);
-    for (lull_delay_kind kind = LULL_DELAY_ANY; kind <= LULL_DELAY_OVERFLOW; kind++)
-        lull_delays(heap, kind, &readings.delays[kind]);
-    lull_time_to_safepoint(heap, &readings.time_to_safepoint);
-    lull_recorder_slowest_thread(heap->reporter.recorder, readings.slowest_thread);
+    lull_readings readings;
+    take_readings(heap, &readings);
     return lull_readings_write(&readings, format, to);
+}
+
+lull_result lull_metrics_write(const lull_heap *const *heaps, size_t count, FILE *to) {
+    if (!heaps || !count) return lull_fail(LULL_INVALID, "lull_metrics_write: there is no heap");
+    for (size_t i = 0; i < count; i++) {
+        if (!heaps[i]) return lull_fail(LULL_INVALID, "lull_metrics_write: heap %zu is NULL", i);
+        for (size_t other = 0; other < i; other++)
+            if (strcmp(heaps[i]->name, heaps[other]->name) == 0)
+                return lull_fail(LULL_INVALID, "lull_metrics_write: heaps %zu and %zu both have name=\"%s\"", other, i,
+                                 heaps[i]->name);
+    }
+    lull_readings *readings = calloc(count, sizeof *readings);
+    if (!readings) return lull_fail(LULL_NO_MEMORY, "no memory to format the report");
+    for (size_t i = 0; i < count; i++) take_readings(heaps[i], &readings[i]);
+    lull_result result = lull_readings_write_metrics(readings, count, to);
+    free(readings);
+    return result;
 }
 
 void lull_stats_print(const lull_heap *heap, FILE *to) { lull_stats_write(heap, LULL_FORMAT_TEXT, to); }
@@ -37,34 +61,78 @@ lull_result lull_listener_remove(lull_heap *heap, lull_listener listener, void *
     return lull_listeners_remove(&heap->reporter.listeners, listener, data);
 }
 
+static void call_unmanaged(const lull_heap *heap, void *(*fn)(void *), void *data) {
+    lull_thread *self = lull_current(heap);
+    if (self && !lull_member_is_native(&self->member))
+        lull_call_native(self, fn, data);
+    else
+        fn(data);
+}
+
 static void *flush(void *reporter) {
     lull_reporter_flush(reporter);
     return NULL;
 }
 
+// The wait is itself a delay, and a second flush delivers that too.
 lull_result lull_events_flush(lull_heap *heap) {
     if (!heap) return lull_fail(LULL_INVALID, "lull_events_flush: heap is NULL");
     if (lull_is_reporter_thread())
         return lull_fail(LULL_WRONG_STATE, "lull_events_flush: a listener would wait for itself");
-    lull_thread *self = lull_current(heap);
-    if (self && !lull_member_is_native(&self->member))
-        lull_call_native(self, flush, &heap->reporter);
-    else
-        flush(&heap->reporter);
+    lull_stall stall = lull_stall_begin(LULL_DELAY_OTHER, __func__, 0);
+    call_unmanaged(heap, flush, &heap->reporter);
+    lull_stall_end(&stall);
+    if (stall.track) call_unmanaged(heap, flush, &heap->reporter);
     return LULL_OK;
+}
+
+typedef struct {
+    lull_reporter *reporter;
+    lull_tracing_step step;
+    const char *path;
+    lull_result result;
+} tracing_call;
+
+static void *ask_reporter(void *data) {
+    tracing_call *call = data;
+    call->result = lull_reporter_trace(call->reporter, call->step, call->path);
+    return NULL;
+}
+
+static lull_result change_tracing(lull_heap *heap, lull_tracing_step step, const char *path, const char *name) {
+    if (!heap) return lull_fail(LULL_INVALID, "%s: heap is NULL", name);
+    if (path ? !path[0] : step == LULL_TRACING_START) return lull_fail(LULL_INVALID, "%s: there is no path", name);
+    if (lull_is_reporter_thread() && lull_own_service() != &heap->reporter.service)
+        return lull_fail(LULL_WRONG_STATE, "%s: a listener must not wait for another heap's", name);
+    LULL_STALL(LULL_DELAY_OTHER, name, 0);
+    tracing_call call = {.reporter = &heap->reporter, .step = step, .path = path};
+    call_unmanaged(heap, ask_reporter, &call);
+    return call.result == LULL_OK ? LULL_OK : lull_fail(call.result, "%s: %s", name, lull_last_error());
+}
+
+lull_result lull_tracing_start(lull_heap *heap, const char *path) {
+    return change_tracing(heap, LULL_TRACING_START, path, __func__);
+}
+
+lull_result lull_tracing_stop(lull_heap *heap) { return change_tracing(heap, LULL_TRACING_STOP, NULL, __func__); }
+
+lull_result lull_tracing_dump(lull_heap *heap, const char *path) {
+    return change_tracing(heap, LULL_TRACING_DUMP, path, __func__);
 }
 
 lull_span lull_span_begin(lull_thread *self, const char *name) {
     lull_check_caller(self, __func__);
-    return (lull_span){name, lull_track_is_heard(self->track) ? lull_now_ns() : 0};
+    return lull_track_begin_span(self->track, name);
 }
 
 void lull_span_end(lull_thread *self, lull_span span) {
-    if (span.start_ns) lull_span_record(self, span.name, span.start_ns, lull_now_ns());
+    if (span.start_ns <= 0) return;
+    lull_check_caller(self, __func__);
+    lull_track_end_span(self->track, span);
 }
 
 void lull_span_record(lull_thread *self, const char *name, int64_t start_ns, int64_t end_ns) {
     lull_check_caller(self, __func__);
     if (start_ns < 0) start_ns = 0;
-    lull_record_span(self->track, name ? name : "unnamed", start_ns, end_ns > start_ns ? end_ns : start_ns);
+    lull_record_span(self->track, name, start_ns, end_ns > start_ns ? end_ns : start_ns, -1);
 }

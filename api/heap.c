@@ -22,9 +22,14 @@ static int64_t read_stats(void *data, lull_stats *out) {
     return heap->created_ns + out->application_ns;
 }
 
+static void read_settings(void *data, lull_settings *out) {
+    *out = lull_control_settings(((lull_heap *)data)->control);
+}
+
 // The parts that cannot fail, so that free_heap may be called at any later point.
 static void init_parts(lull_heap *heap, const lull_settings *settings) {
     heap->created_ns = lull_now_ns();
+    memcpy(heap->name, settings->name, sizeof heap->name);
     heap->memory.generational = settings->generational;
     lull_ledger_add_record(&heap->memory.ledger, sizeof *heap);
     lull_marking_init(&heap->marking, &heap->memory, !settings->stop_the_world);
@@ -33,7 +38,7 @@ static void init_parts(lull_heap *heap, const lull_settings *settings) {
     lull_world_init(&heap->world, (unsigned)lull_least((int64_t)lull_cores_count(), lull_machine_quota_cores("")));
     lull_collector_init(&heap->collector);
     lull_finalizer_thread_init(&heap->finalizer_thread, &heap->mutators);
-    lull_reporter_init(&heap->reporter, read_stats, heap);
+    lull_reporter_init(&heap->reporter, (lull_heap_reader){read_stats, read_settings, &heap->memory.types, heap});
     lull_scavenger_init(&heap->scavenger, &heap->marking, &heap->collector.service);
     lull_assists_init(&heap->assists, &heap->marking, &heap->sweep);
     lull_deferred_init(&heap->deferred, &heap->marking.grey);

@@ -1,9 +1,9 @@
 // The whole of a heap. Only api/ sees it, and hands each part the others that it needs.
 //
 // Locks are taken in this order, and any may be skipped:
-//   the listeners, the reporter, the control, the finalizer queues, the deferred frees, the inspections, the world,
-//   the fiber lists or the root ranges or a table's stripe, the other locks of core/, a service, its witness,
-//   the process-wide locks of base/.
+//   the listeners, the reporter, the recorder, the control, the finalizer queues, the deferred frees, the inspections,
+//   the world, the fiber lists or the root ranges or a table's stripe, the other locks of core/, a service, its
+//   witness, the process-wide locks of base/.
 #ifndef LULL_API_HEAP_H
 #define LULL_API_HEAP_H
 
@@ -21,7 +21,9 @@ struct lull_heap {
 
     LULL_OWN_LINE lull_control *control;
     int64_t created_ns;
-    _Atomic int64_t detach_checks_ns; // a relaxed counter
+    _Atomic int64_t detach_checks_ns;      // a relaxed counter
+    _Atomic int64_t shown_allocated_bytes; // the most that statistics have given; relaxed: stands alone
+    char name[LULL_HEAP_NAME_BYTES];
     lull_mutators mutators;
     lull_scavenger scavenger;
     lull_assists assists;

@@ -53,6 +53,7 @@ static void take_census(void *data) {
 lull_result lull_census_take(lull_thread *self, lull_census **out) {
     lull_check_caller(self, __func__);
     if (!out) return lull_fail(LULL_INVALID, "lull_census_take: out is NULL");
+    LULL_STALL(LULL_DELAY_INSPECT, __func__, 0);
     inquiry asked = {.caller = self};
     inspect(&asked, take_census);
     *out = asked.census;
@@ -76,6 +77,7 @@ static void find_path(void *data) {
 lull_result lull_why_alive(lull_thread *self, const void *address, lull_path **out) {
     lull_check_caller(self, __func__);
     if (!out) return lull_fail(LULL_INVALID, "lull_why_alive: out is NULL");
+    LULL_STALL(LULL_DELAY_INSPECT, __func__, 0);
     inquiry asked = {.caller = self, .address = address};
     inspect(&asked, find_path);
     *out = asked.path;

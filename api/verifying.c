@@ -21,6 +21,7 @@ static void *compare_shadows(void *verifier) {
 lull_result lull_verify(lull_thread *self) {
     lull_check_caller(self, __func__);
     if (!self->verifier) return lull_fail(LULL_WRONG_STATE, "lull_verify: the heap was not created with verify=on");
+    LULL_STALL(LULL_DELAY_INSPECT, __func__, 0);
     lull_heap *heap = self->mutators->heap;
     lull_verifier_seal_newest(self->verifier, &self->newest);
     lull_call_native(self, compare_shadows, self->verifier);
@@ -35,6 +36,7 @@ void lull_verify_at_detach(lull_thread *self) {
     int64_t start_ns = lull_now_ns();
     lull_verifier_seal_newest(self->verifier, &self->newest);
     if (lull_counter(&heap->detach_checks_ns) > DETACH_ALLOWANCE_NS + (start_ns - heap->created_ns) / 2) return;
+    LULL_STALL(LULL_DELAY_INSPECT, "lull_verify", 0);
     if (lull_control_threads(heap->control) == 1)
         lull_verify(self);
     else

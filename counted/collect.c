@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "counted/trial.h"
 #include "counted/weak.h"
+#include "stats/track.h"
 
 // Leaves in the buffer just the objects that owe destructors: first those that were roots, in their order.
 static void buffer_doomed(lull_rc_roots *roots, lull_rc_list spared) {
@@ -111,6 +112,7 @@ static bool can_run(const lull_rc *space, bool full_run) {
 
 static uint64_t collect(lull_rc *space, bool full_run) {
     if (!can_run(space, full_run)) return 0;
+    LULL_STALL(LULL_DELAY_COUNTED, full_run ? "a full run" : "a run", 0);
     uint64_t before = space->collected;
     lull_rc_effort effort = {.full = full_run};
     if (run(space, &effort) && can_run(space, full_run)) run(space, &effort);

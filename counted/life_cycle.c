@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "counted/release.h"
+#include "stats/track.h"
 
 lull_result lull_rc_create(unsigned flags, lull_rc **out) {
     if (!out) return lull_fail(LULL_INVALID, "out is NULL");
@@ -55,6 +56,7 @@ static void run_owed_destructors(lull_rc *space) {
 void lull_rc_destroy(lull_rc *space) {
     if (!space) return;
     if (space->running || space->disposal.depth) lull_fatal("lull_rc_destroy called from a destructor of its space");
+    LULL_STALL(LULL_DELAY_COUNTED, __func__, 0);
     space->running = true; // no run may start now
     run_owed_destructors(space);
     lull_rc_cells_destroy(&space->cells);

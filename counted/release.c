@@ -5,6 +5,7 @@
 
 #include "counted/collect.h"
 #include "counted/weak.h"
+#include "stats/track.h"
 
 enum {
     // Each level takes a few hundred bytes of C stack beside its destructor's frame, so these fit a small stack.
@@ -13,6 +14,7 @@ enum {
     LEAST_STACK = 1024,
     MOST_SEARCHED_BYTES = 256, // a move reads the slots of a cell up to this size, which costs less than a run's visit
     FREE_TAG = 1,              // added to an entry that is a head to free, rather than one to release
+    UNTIMED_OBJECTS = 512,     // a release that frees no more takes too little to be a delay
 };
 
 void lull_rc_pin(lull_rc *space, lull_rc_head *head, lull_rc_head *next) {
@@ -150,7 +152,12 @@ static lull_rc_head *next_dead(lull_rc *space, size_t base) {
     return NULL;
 }
 
-__attribute__((noinline)) static void dispose(lull_rc *space, lull_rc_head *head) {
+__attribute__((noinline, flatten)) static void dispose_of_many(lull_rc *space, lull_rc_head *head, size_t base) {
+    LULL_STALL(LULL_DELAY_COUNTED, "lull_rc_release", 0);
+    for (; head; head = next_dead(space, base)) dismantle(space, head);
+}
+
+__attribute__((noinline, flatten)) static void dispose(lull_rc *space, lull_rc_head *head) {
     lull_rc_disposal *disposal = &space->disposal;
     if (disposal->depth == MAX_DEPTH) {
         head->count = 1;
@@ -159,7 +166,9 @@ __attribute__((noinline)) static void dispose(lull_rc *space, lull_rc_head *head
         return;
     }
     disposal->depth++;
-    for (size_t base = disposal->height; head; head = next_dead(space, base)) dismantle(space, head);
+    size_t base = disposal->height;
+    for (int count = 0; head && count < UNTIMED_OBJECTS; count++, head = next_dead(space, base)) dismantle(space, head);
+    if (LULL_RARELY(head)) dispose_of_many(space, head, base);
     if (--disposal->depth) return;
     if (disposal->capacity > LEAST_STACK) lull_rc_disposal_destroy(space);
     // A run steps through the slots while it calls destructors, and shrinks the buffer itself.

@@ -8,7 +8,6 @@
 #include "base/machine.h"
 #include "settings/pairs.h"
 #include "settings/quantity.h"
-#include "stats/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,8 +17,10 @@
 
 // Keeps a process on a large machine from starting a thread for every core unless it asks to.
 enum { DEFAULT_MAX_WORKERS = 16 };
+// Less would hold little beside its head, and is most likely a size that lacks its unit.
+enum { LEAST_TRACE_BYTES = 64 << 10 };
 
-typedef enum { SWITCH, TRISTATE, MODE, BYTES, DURATION, COUNT, FRACTION, LOG_PATH, TRACE_PATH } setting_kind;
+typedef enum { SWITCH, TRISTATE, MODE, BYTES, DURATION, COUNT, FRACTION, LOG_PATH, TRACE_PATH, LABEL } setting_kind;
 
 typedef struct {
     const char *name;
@@ -30,9 +31,11 @@ typedef struct {
     int64_t least, most; // the range; 0 as the most means that there is no upper bound
     const char *word;    // if set, it is accepted in place of a number, and means word_value
     int64_t word_value;
+    size_t room; // of a text
 } setting;
 
 #define FIELD(field, of_kind) .name = #field, .kind = (of_kind), .offset = offsetof(lull_settings, field)
+#define TEXT(field, of_kind) FIELD(field, of_kind), .at_creation = true, .room = sizeof((lull_settings *)0)->field
 #define TIME(field) .name = #field, .kind = DURATION, .offset = offsetof(lull_settings, field##_ns)
 
 static const setting table[] = {
@@ -50,6 +53,9 @@ static const setting table[] = {
     {FIELD(heap_limit_bytes, BYTES), .least = 1},
     {FIELD(pacing, SWITCH)},
     {TIME(watchdog), .word = "off"},
+    {FIELD(trace_limit_bytes, BYTES), .least = LEAST_TRACE_BYTES, .word = "unlimited", .word_value = INT64_MAX},
+    {FIELD(trace_ring_bytes, BYTES), .least = LEAST_TRACE_BYTES, .word = "off"},
+    {TIME(trace_threshold), .word = "off"},
     {.name = "mode",
      .kind = MODE,
      .offset = offsetof(lull_settings, stop_the_world),
@@ -59,8 +65,9 @@ static const setting table[] = {
     {FIELD(workers, COUNT), .at_creation = true, .least = 1, .most = LULL_MAX_WORKERS},
     {FIELD(verify, SWITCH), .at_creation = true},
     {FIELD(stress, COUNT), .at_creation = true, .word = "off"},
-    {FIELD(log, LOG_PATH), .at_creation = true},
-    {FIELD(trace, TRACE_PATH), .at_creation = true},
+    {TEXT(log, LOG_PATH)},
+    {TEXT(trace, TRACE_PATH)},
+    {TEXT(name, LABEL)},
 };
 enum { SETTINGS = sizeof table / sizeof *table };
 
@@ -82,6 +89,7 @@ static void set_defaults(lull_settings *out) {
         .finalizer_batch_size = 100,
         .finalizer_max_time_in_task_ns = 5 * LULL_MS,
         .finalizer_min_time_between_tasks_ns = 10 * LULL_MS,
+        .trace_limit_bytes = 512 * MIB, // each of its two files is then one that a browser's viewer still opens
         .generational = true,
         .workers = cores < DEFAULT_MAX_WORKERS ? cores : DEFAULT_MAX_WORKERS,
     };
@@ -97,6 +105,7 @@ static lull_result check_range(const setting *row, const lull_settings *settings
     if (row->kind != BYTES && row->kind != DURATION && row->kind != COUNT) return LULL_OK;
 
     int64_t value = *(const int64_t *)field;
+    if (row->word && value == row->word_value) return LULL_OK;
     if (row->most && (value < row->least || value > row->most))
         return lull_fail(LULL_INVALID, "%s: %" PRId64 " is out of range; use %" PRId64 " to %" PRId64, row->name, value,
                          row->least, row->most);
@@ -130,8 +139,16 @@ static lull_result parse_mode(const char *text, bool *stop_the_world) {
     return lull_fail(LULL_INVALID, "mode: \"%.100s\" is not a mode; use concurrent or stop_the_world", text);
 }
 
+static lull_result keep_text(const setting *row, const char *text, char *out) {
+    if (strlen(text) >= row->room)
+        return lull_fail(LULL_INVALID, "%s: the value has %zu bytes; the most is %zu", row->name, strlen(text),
+                         row->room - 1);
+    memcpy(out, text, strlen(text) + 1);
+    return LULL_OK;
+}
+
 // Nobody who writes log=off wants a file called "off".
-static lull_result parse_path(const setting *row, const char *text, char out[PATH_MAX]) {
+static lull_result parse_path(const setting *row, const char *text, char *out) {
     if (lull_word_in(text, LULL_WORDS_OFF " none")) {
         text = "";
     } else if (lull_word_in(text, "stdout") || strcmp(text, "-") == 0) {
@@ -141,8 +158,7 @@ static lull_result parse_path(const setting *row, const char *text, char out[PAT
             return lull_fail(LULL_INVALID, "trace: \"%s\" is not a path; use the name of a file, or off", text);
         text = "stderr";
     }
-    (void)snprintf(out, PATH_MAX, "%s", text);
-    return LULL_OK;
+    return keep_text(row, text, out);
 }
 
 static lull_result parse_value(const setting *row, const char *text, lull_settings *settings) {
@@ -159,6 +175,8 @@ static lull_result parse_value(const setting *row, const char *text, lull_settin
     case LOG_PATH:
     case TRACE_PATH:
         return parse_path(row, text, field);
+    case LABEL:
+        return keep_text(row, text, field);
     default:
         return parse_number(row, text, field);
     }
@@ -202,8 +220,8 @@ static lull_result apply_pairs(lull_settings *settings, const char *text, bool c
         if (i == SETTINGS) return refuse_name(pair.name);
         if (table[i].at_creation && !creating)
             return lull_fail(LULL_INVALID,
-                             "%s: fixed when the heap is created; set it in lull_options or LULL_SETTINGS",
-                             table[i].name);
+                             "%s: fixed when the heap is created; set it in lull_options or LULL_SETTINGS%s",
+                             table[i].name, table[i].kind == TRACE_PATH ? ", or call lull_tracing_start" : "");
 
         result = check_runs_on(&pair);
         if (result == LULL_OK) result = parse_value(&table[i], pair.value, settings);
@@ -260,4 +278,35 @@ lull_result lull_settings_check(const lull_settings *settings) {
     lull_result result = LULL_OK;
     for (size_t i = 0; i < SETTINGS && result == LULL_OK; i++) result = check_range(&table[i], settings);
     return result;
+}
+
+static void describe_value(const setting *row, const lull_settings *settings, lull_text *to) {
+    const void *field = (const char *)settings + row->offset;
+    if (row->room) {
+        lull_text_quote(to, field, LULL_QUOTE_JSON);
+        return;
+    }
+    lull_text_add(to, "\"");
+    if (row->kind == MODE) {
+        lull_text_add(to, settings->stop_the_world ? "stop_the_world" : "concurrent");
+    } else if (row->kind == SWITCH || row->kind == TRISTATE) {
+        bool on = row->kind == SWITCH ? *(const bool *)field : lull_settings_pause_on_overflow(settings);
+        lull_text_add(to, on ? "on" : "off");
+    } else if (row->kind == FRACTION) {
+        lull_text_fixed(to, lull_most((int64_t)__builtin_round(*(const double *)field * 1e6), 1), 6);
+    } else if (row->word && *(const int64_t *)field == row->word_value) {
+        lull_text_add(to, row->word);
+    } else {
+        lull_text_fixed(to, *(const int64_t *)field, 0);
+        lull_text_add(to, row->kind == DURATION ? "ns" : "");
+    }
+    lull_text_add(to, "\"");
+}
+
+void lull_settings_describe(const lull_settings *settings, lull_text *to) {
+    for (size_t i = 0; i < SETTINGS; i++) {
+        lull_text_format(to, "%s\"%s\":", i ? "," : "{", table[i].name);
+        describe_value(&table[i], settings, to);
+    }
+    lull_text_add(to, "}");
 }

@@ -5,7 +5,11 @@
 #include <limits.h>
 #include <lull/base.h>
 
+#include "stats/text.h"
+
 enum { LULL_MAX_WORKERS = 256 }; // memory bandwidth runs out long before, so a larger number is a mistake
+
+enum { LULL_HEAP_NAME_BYTES = 64 };
 
 typedef enum { LULL_UNSET, LULL_OFF, LULL_ON } lull_tristate;
 
@@ -16,11 +20,13 @@ typedef struct {
     double target_heap_utilization, heap_trigger_coefficient;
     int64_t regular_interval_ns, watchdog_ns; // a watchdog_ns of 0 turns the watchdog off
     int64_t finalizer_batch_size, finalizer_max_time_in_task_ns, finalizer_min_time_between_tasks_ns;
+    int64_t trace_limit_bytes, trace_ring_bytes, trace_threshold_ns; // 0 turns off either of the last two
 
     // Fixed at creation.
     bool stop_the_world, generational, verify;
     int64_t workers, stress;
     char log[PATH_MAX], trace[PATH_MAX]; // empty: none
+    char name[LULL_HEAP_NAME_BYTES];
 } lull_settings;
 
 // The defaults, then the program's text, then the environment's. Either text may be NULL.
@@ -31,6 +37,9 @@ lull_result lull_settings_change(lull_settings *settings, const char *text);
 
 // LULL_INVALID, naming the setting and its range, if a value is outside it.
 lull_result lull_settings_check(const lull_settings *settings);
+
+// Every setting, as a JSON object of strings that would set it again.
+void lull_settings_describe(const lull_settings *settings, lull_text *to);
 
 static inline bool lull_settings_pause_on_overflow(const lull_settings *settings) {
     if (settings->pause_on_target_heap_overflow == LULL_UNSET)

@@ -26,6 +26,21 @@ void lull_export_family(lull_text *text, const char *name, const char *type, con
     lull_text_format(text, "# HELP lull_%s %s\n# TYPE lull_%s %s\n", name, help, name, type);
 }
 
+static void add_label(lull_text *text, bool *is_open, const char *name, const char *value) {
+    lull_text_format(text, "%s%s=", *is_open ? "," : "{", name);
+    lull_text_quote(text, value, LULL_QUOTE_PROMETHEUS);
+    *is_open = true;
+}
+
+void lull_export_series(lull_text *text, const char *name, const char *heap, const char *const *labels) {
+    lull_text_format(text, "lull_%s", name);
+    bool is_open = false;
+    if (heap && heap[0]) add_label(text, &is_open, "heap", heap);
+    for (; labels && labels[0]; labels += 2)
+        if (labels[1]) add_label(text, &is_open, labels[0], labels[1]);
+    lull_text_add(text, is_open ? "} " : " ");
+}
+
 // One table serves JSON and Prometheus, so that neither can lack a figure. A key that ends in _ns becomes
 // seconds, and a metric that ends in _total is a counter.
 typedef struct {
@@ -36,7 +51,8 @@ typedef struct {
 
 static bool ends_in(const char *text, const char *end) { return strcmp(text + strlen(text) - strlen(end), end) == 0; }
 
-static void add_figures(lull_text *text, const lull_readings *readings, void (*add)(lull_text *, const figure *)) {
+// One with no key if index is past the last.
+static figure figure_at(const lull_readings *readings, size_t index) {
     const lull_stats *heap = &readings->heap;
     const figure figures[] = {
         {"heap_bytes", "heap_bytes", heap->heap_bytes, "Bytes in objects, live or not yet collected."},
@@ -60,11 +76,7 @@ static void add_figures(lull_text *text, const lull_readings *readings, void (*a
         {"events_dropped", "events_dropped_total", (int64_t)readings->events_dropped,
          "Events that reached no listener, log or trace, for lack of room."},
     };
-    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) add(text, &figures[i]);
-}
-
-static void add_json_figure(lull_text *text, const figure *of) {
-    lull_text_format(text, ",\"%s\":%" PRId64, of->key, of->value);
+    return index < sizeof figures / sizeof *figures ? figures[index] : (figure){0};
 }
 
 static void add_json_summary(lull_text *text, const char *before, const char *key, const lull_summary *of) {
@@ -76,17 +88,21 @@ static void add_json_summary(lull_text *text, const char *before, const char *ke
 
 static void add_json(lull_text *text, const lull_readings *readings) {
     const lull_stats *heap = &readings->heap;
-    lull_text_format(text, "{\"lull_stats\":%d,\"running\":%s,\"enabled\":%s,\"runs\":%" PRIu64, LULL_JSON_VERSION,
+    lull_text_format(text, "{\"lull_stats\":%d,\"running\":%s,\"enabled\":%s,\"runs\":%" PRIu64, LULL_STATS_VERSION,
                      heap->running ? "true" : "false", heap->enabled ? "true" : "false", heap->runs);
-    add_figures(text, readings, add_json_figure);
+    figure each;
+    for (size_t i = 0; (each = figure_at(readings, i)).key; i++)
+        lull_text_format(text, ",\"%s\":%" PRId64, each.key, each.value);
     for (lull_cause cause = LULL_BY_REQUEST; cause <= LULL_BY_LIMIT; cause++)
         lull_text_format(text, "%s\"%s\":%" PRIu64, cause ? "," : ",\"runs_by_cause\":{", lull_cause_name(cause),
                          heap->runs_by_cause[cause]);
-    for (lull_delay_kind kind = LULL_DELAY_ANY; kind <= LULL_DELAY_OVERFLOW; kind++)
+    for (lull_delay_kind kind = LULL_DELAY_ANY; (int)kind < LULL_DELAY_KINDS; kind++)
         add_json_summary(text, kind ? "," : "},\"delays\":{", lull_delay_name(kind), &readings->delays[kind]);
     add_json_summary(text, "},", "time_to_safepoint", &readings->time_to_safepoint);
     lull_text_add(text, ",\"slowest_thread\":");
     lull_text_quote(text, readings->slowest_thread, LULL_QUOTE_JSON);
+    lull_text_add(text, ",\"name\":");
+    lull_text_quote(text, readings->name ? readings->name : "", LULL_QUOTE_JSON);
     lull_text_add(text, "}\n");
 }
 
@@ -95,48 +111,62 @@ static void add_seconds(lull_text *text, int64_t ns) {
     lull_text_add(text, "\n");
 }
 
-static void add_metric(lull_text *text, const figure *of) {
-    lull_export_family(text, of->metric, ends_in(of->metric, "_total") ? "counter" : "gauge", of->help);
-    lull_text_format(text, "lull_%s ", of->metric);
-    lull_text_fixed(text, of->value, ends_in(of->key, "_ns") ? 9 : 0);
-    lull_text_add(text, "\n");
+// The format wants all series of a family together, so each family goes through the heaps.
+static void add_figure_metrics(lull_text *text, const lull_readings *first, const lull_readings *end) {
+    figure of;
+    for (size_t i = 0; (of = figure_at(first, i)).key; i++) {
+        lull_export_family(text, of.metric, ends_in(of.metric, "_total") ? "counter" : "gauge", of.help);
+        for (const lull_readings *each = first; each < end; each++) {
+            lull_export_series(text, of.metric, each->name, NULL);
+            lull_text_fixed(text, figure_at(each, i).value, ends_in(of.key, "_ns") ? 9 : 0);
+            lull_text_add(text, "\n");
+        }
+    }
 }
 
-// label is empty, or one name="value".
-static void add_metric_summary(lull_text *text, const char *name, const char *label, const lull_summary *of) {
+// kind may be NULL. With no sample there is no quantile, and 0 would read as a very good one.
+static void add_metric_summary(lull_text *text, const char *name, const char *heap, const char *kind,
+                               const lull_summary *of) {
     static const char *const quantiles[] = {"0.5", "0.99", "0.999", "1"};
     const int64_t values[] = {of->p50_ns, of->p99_ns, of->p999_ns, of->max_ns};
-    const char *open = label[0] ? "{" : "", *close = label[0] ? "}" : "";
     for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
-        lull_text_format(text, "lull_%s{%s%squantile=\"%s\"} ", name, label, label[0] ? "," : "", quantiles[i]);
-        add_seconds(text, values[i]);
+        lull_export_series(text, name, heap, LULL_LABELS("kind", kind, "quantile", quantiles[i]));
+        if (of->count)
+            add_seconds(text, values[i]);
+        else
+            lull_text_add(text, "NaN\n");
     }
-    lull_text_format(text, "lull_%s_sum%s%s%s ", name, open, label, close);
+    char part[64];
+    (void)snprintf(part, sizeof part, "%s_sum", name);
+    lull_export_series(text, part, heap, LULL_LABELS("kind", kind));
     add_seconds(text, of->total_ns);
-    lull_text_format(text, "lull_%s_count%s%s%s %" PRIu64 "\n", name, open, label, close, of->count);
+    (void)snprintf(part, sizeof part, "%s_count", name);
+    lull_export_series(text, part, heap, LULL_LABELS("kind", kind));
+    lull_text_format(text, "%" PRIu64 "\n", of->count);
 }
 
-static void add_metrics(lull_text *text, const lull_readings *readings) {
-    add_figures(text, readings, add_metric);
+static void add_labelled_metrics(lull_text *text, const lull_readings *first, const lull_readings *end) {
     lull_export_family(text, "cycles_total", "counter", "Finished cycles, young and full.");
-    for (lull_cause cause = LULL_BY_REQUEST; cause <= LULL_BY_LIMIT; cause++)
-        lull_text_format(text, "lull_cycles_total{cause=\"%s\"} %" PRIu64 "\n", lull_cause_name(cause),
-                         readings->heap.runs_by_cause[cause]);
+    for (const lull_readings *each = first; each < end; each++) {
+        for (lull_cause cause = LULL_BY_REQUEST; cause <= LULL_BY_LIMIT; cause++) {
+            lull_export_series(text, "cycles_total", each->name, LULL_LABELS("cause", lull_cause_name(cause)));
+            lull_text_format(text, "%" PRIu64 "\n", each->heap.runs_by_cause[cause]);
+        }
+    }
     // Without LULL_DELAY_ANY, which would double a sum over the label.
     lull_export_family(text, "delay_seconds", "summary", "Time that mutators lost, since the heap was made.");
-    for (lull_delay_kind kind = LULL_DELAY_PAUSE; kind <= LULL_DELAY_OVERFLOW; kind++) {
-        char label[32];
-        (void)snprintf(label, sizeof label, "kind=\"%s\"", lull_delay_name(kind));
-        add_metric_summary(text, "delay_seconds", label, &readings->delays[kind]);
-    }
+    for (const lull_readings *each = first; each < end; each++)
+        for (int kind = LULL_DELAY_PAUSE; kind < LULL_DELAY_KINDS; kind++)
+            add_metric_summary(text, "delay_seconds", each->name, lull_delay_name(kind), &each->delays[kind]);
     lull_export_family(text, "time_to_safepoint_seconds", "summary", "From a stop's request until all threads rest.");
-    add_metric_summary(text, "time_to_safepoint_seconds", "", &readings->time_to_safepoint);
-    if (!readings->slowest_thread[0]) return;
+    for (const lull_readings *each = first; each < end; each++)
+        add_metric_summary(text, "time_to_safepoint_seconds", each->name, NULL, &each->time_to_safepoint);
     lull_export_family(text, "slowest_safepoint_seconds", "gauge", "The longest time to safepoint, and who came last.");
-    lull_text_add(text, "lull_slowest_safepoint_seconds{thread=");
-    lull_text_quote(text, readings->slowest_thread, LULL_QUOTE_PROMETHEUS);
-    lull_text_add(text, "} ");
-    add_seconds(text, readings->time_to_safepoint.max_ns);
+    for (const lull_readings *each = first; each < end; each++) {
+        if (!each->slowest_thread[0]) continue;
+        lull_export_series(text, "slowest_safepoint_seconds", each->name, LULL_LABELS("thread", each->slowest_thread));
+        add_seconds(text, each->time_to_safepoint.max_ns);
+    }
 }
 
 static void add_text_summary(lull_text *text, const char *label, const lull_summary *of) {
@@ -170,8 +200,9 @@ static void add_text(lull_text *text, const lull_readings *readings) {
     add_text_totals(text, &readings->heap);
     lull_text_format(text, "\n%-17s %8s %9s %9s %9s %9s %9s\n", "delays", "count", "total", "p50", "p99", "p99.9",
                      "max");
-    for (lull_delay_kind kind = LULL_DELAY_PAUSE; kind <= LULL_DELAY_OVERFLOW; kind++)
-        add_text_summary(text, lull_delay_name(kind), &readings->delays[kind]);
+    for (lull_delay_kind kind = LULL_DELAY_PAUSE; (int)kind < LULL_DELAY_KINDS; kind++)
+        if (kind <= LULL_DELAY_OVERFLOW || readings->delays[kind].count)
+            add_text_summary(text, lull_delay_name(kind), &readings->delays[kind]);
     add_text_summary(text, "all delays", &readings->delays[LULL_DELAY_ANY]);
     add_text_summary(text, "time to safepoint", &readings->time_to_safepoint);
     if (readings->slowest_thread[0]) {
@@ -183,9 +214,19 @@ static void add_text(lull_text *text, const lull_readings *readings) {
 }
 
 lull_result lull_readings_write(const lull_readings *readings, lull_format format, FILE *to) {
+    if (format == LULL_FORMAT_PROMETHEUS) return lull_readings_write_metrics(readings, 1, to);
     lull_result result = lull_export_check(format, to);
     if (result != LULL_OK) return result;
     lull_text text = {0};
-    (format == LULL_FORMAT_TEXT ? add_text : format == LULL_FORMAT_JSON ? add_json : add_metrics)(&text, readings);
+    (format == LULL_FORMAT_TEXT ? add_text : add_json)(&text, readings);
+    return lull_export_finish(&text, to);
+}
+
+lull_result lull_readings_write_metrics(const lull_readings *heaps, size_t count, FILE *to) {
+    lull_result result = lull_export_check(LULL_FORMAT_PROMETHEUS, to);
+    if (result != LULL_OK) return result;
+    lull_text text = {0};
+    add_figure_metrics(&text, heaps, heaps + count);
+    add_labelled_metrics(&text, heaps, heaps + count);
     return lull_export_finish(&text, to);
 }

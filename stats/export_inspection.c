@@ -18,7 +18,7 @@ static void add_census_text(lull_text *text, const lull_census *census) {
 
 static void add_census_json(lull_text *text, const lull_census *census) {
     lull_text_format(text, "{\"lull_census\":%d,\"objects\":%" PRIu64 ",\"bytes\":%" PRId64 ",\"types\":[",
-                     LULL_JSON_VERSION, census->objects, census->bytes);
+                     LULL_CENSUS_VERSION, census->objects, census->bytes);
     for (const lull_census_entry *type = census->types; type < census->types + census->count; type++) {
         lull_text_add(text, type == census->types ? "{\"name\":" : ",{\"name\":");
         lull_text_quote(text, type->name, LULL_QUOTE_JSON);
@@ -105,7 +105,7 @@ static void add_address(lull_text *text, const char *key, const void *address) {
 }
 
 static void add_path_json(lull_text *text, const lull_path *path) {
-    lull_text_format(text, "{\"lull_path\":%d,\"root\":\"%s\",\"thread\":", LULL_JSON_VERSION, ROOTS[path->root].word);
+    lull_text_format(text, "{\"lull_path\":%d,\"root\":\"%s\",\"thread\":", LULL_PATH_VERSION, ROOTS[path->root].word);
     lull_text_quote(text, path->thread, LULL_QUOTE_JSON);
     add_address(text, "root_slot", path->root_slot);
     lull_text_add(text, ",\"steps\":[");

@@ -21,7 +21,7 @@ struct lull_log_writer {
     uint64_t dropped; // as of the last line
     lull_text line;
     struct {
-        int64_t stopped_ns, time_to_safepoint_ns, delay_ns[LULL_DELAY_OVERFLOW + 1];
+        int64_t stopped_ns, time_to_safepoint_ns, delay_ns[LULL_DELAY_KINDS];
         char last_thread[LULL_RECORD_NAME_BYTES];
     } since; // what has happened since the last line
 };

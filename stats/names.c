@@ -9,7 +9,8 @@ const char *lull_cause_name(lull_cause cause) {
 }
 
 const char *lull_delay_name(lull_delay_kind kind) {
-    static const char *const names[] = {"any", "pause", "handshake", "assist", "overflow"};
+    static const char *const names[] = {"any",     "pause",    "handshake", "assist",  "overflow", "wait",
+                                        "inspect", "finalize", "allocate",  "counted", "other"};
     return NAME_IN(names, kind);
 }
 

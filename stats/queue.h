@@ -22,7 +22,6 @@ enum {
 
 typedef struct lull_queue lull_queue;
 
-// A delay or a phase fills only the first cache line.
 typedef struct {
     _Alignas(64) _Atomic uint64_t published; // position + 1, once the rest is written
     uint64_t position;
@@ -31,7 +30,11 @@ typedef struct {
     int64_t start_ns, end_ns;
     lull_event_kind kind;
     union {
-        lull_delay_kind delay;
+        struct {
+            lull_delay_kind kind;
+            const char *cause; // a constant string
+            int64_t core_wait_ns;
+        } delay;
         lull_phase phase;
         struct {
             int64_t time_to_safepoint_ns;
@@ -41,7 +44,10 @@ typedef struct {
             lull_cycle_info info;
             int64_t target_bytes, trigger_bytes;
         } cycle;
-        char span[LULL_RECORD_NAME_BYTES];
+        struct {
+            int64_t core_wait_ns;
+            char name[LULL_RECORD_NAME_BYTES];
+        } span;
     };
 } lull_record;
 

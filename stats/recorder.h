@@ -4,11 +4,7 @@
 
 #include "stats/queue.h"
 #include "stats/trace_writer.h"
-
-typedef struct lull_recorder lull_recorder;
-
-// One thread's events. One thread at a time records on it.
-typedef struct lull_track lull_track;
+#include "stats/track.h"
 
 // log and trace are the settings of those names; empty means none. reader delivers the events, or is NULL.
 lull_result lull_recorder_create(const char *log, const char *trace, lull_service *reader, lull_recorder **out);
@@ -17,22 +13,7 @@ void lull_recorder_destroy(lull_recorder *recorder);
 // In a child of fork: forgets the parent's events, and lets go of its trace. The log is shared. The delivering
 // thread makes the second call before its first event, so a child that only calls exec leaves no file.
 void lull_recorder_after_fork(lull_recorder *recorder);
-void lull_recorder_open_child_trace(lull_recorder *recorder);
-
-// NULL when out of memory. name is copied.
-lull_track *lull_track_open(lull_recorder *recorder, const char *name);
-void lull_track_close(lull_track *track);
-
-void lull_record_delay(lull_track *track, lull_delay_kind kind, uint64_t epoch, int64_t start_ns, int64_t end_ns);
-void lull_record_phase(lull_track *track, lull_phase phase, uint64_t epoch, int64_t start_ns, int64_t end_ns);
-// last_thread is the name of the last to arrive, or "" if none was running. It is copied.
-// Stops are recorded one at a time.
-void lull_record_stop(lull_track *track, uint64_t epoch, int64_t request_ns, int64_t start_ns, int64_t end_ns,
-                      const char *last_thread);
-// The target and trigger are those in force after the cycle.
-void lull_record_cycle(lull_track *track, const lull_cycle_info *cycle, int64_t target_bytes, int64_t trigger_bytes);
-void lull_record_span(lull_track *track, const char *name, int64_t start_ns, int64_t end_ns);
-bool lull_track_is_heard(const lull_track *track); // whether its events go anywhere
+bool lull_recorder_open_child_trace(lull_recorder *recorder); // whether it opened one
 
 void lull_recorder_delays(const lull_recorder *recorder, lull_delay_kind kind, lull_summary *out);
 void lull_recorder_time_to_safepoint(const lull_recorder *recorder, lull_summary *out);
@@ -42,10 +23,13 @@ uint64_t lull_recorder_dropped(const lull_recorder *recorder);
 
 // ---- For whoever delivers the events. Until there is a log, a trace or a listener, none is queued. ----
 
-// Makes the queue if need be, and says whether listeners want events. Calls must not overlap.
+// Makes the queue if need be, and says whether listeners want events.
 lull_result lull_recorder_listen(lull_recorder *recorder, bool wanted);
 lull_queue *lull_recorder_queue(const lull_recorder *recorder);        // NULL until it is needed
 lull_trace_writer *lull_recorder_trace(const lull_recorder *recorder); // NULL without a trace
+// For a recorder that has no trace, and for one that has. The second fails if any write did.
+lull_result lull_recorder_start_trace(lull_recorder *recorder, const char *path, bool from_creation);
+lull_result lull_recorder_stop_trace(lull_recorder *recorder);
 // Hands the events queued so far to the log, the trace and listener, which may be NULL. The caller flushes
 // the trace. One thread at a time; returns how many there were.
 size_t lull_recorder_deliver(lull_recorder *recorder, lull_listener listener, void *data);

@@ -122,6 +122,18 @@ static bool cell_is_free(const uint8_t *sides, size_t cell) {
     return !__atomic_load_n(&sides[cell / LULL_GRANULE_BYTES], __ATOMIC_ACQUIRE);
 }
 
+static void set_open_bytes(lull_allocator *allocator, lull_source *source, size_t bytes) {
+    allocator->open_bytes += (int64_t)bytes - (int64_t)source->open_bytes;
+    source->open_bytes = bytes;
+}
+
+int64_t lull_allocator_bytes_in_runs(const lull_allocator *allocator) {
+    int64_t bytes = allocator->open_bytes;
+    for (const lull_source *source = allocator->active; source; source = source->next_active)
+        bytes -= source->run->limit - source->run->cursor;
+    return bytes;
+}
+
 // It zeroes before it stamps, since a child of fork takes every stamped cell of a lost thread for an object.
 bool lull_allocator_next_run(lull_allocator *allocator, lull_source *source) {
     const lull_arena *arena = &allocator->memory->arena;
@@ -150,6 +162,7 @@ bool lull_allocator_next_run(lull_allocator *allocator, lull_source *source) {
     for (size_t ahead = end; source->fresh && ahead < lull_least(end + FULL_RUN_BYTES, last);
          ahead += CACHE_LINE_BYTES * LULL_GRANULE_BYTES)
         __builtin_prefetch(&sides[ahead / LULL_GRANULE_BYTES], 1);
+    set_open_bytes(allocator, source, end - start);
     lull_allocator_count(allocator, (int64_t)(end - start));
     return true;
 }
@@ -171,6 +184,7 @@ bool lull_allocator_refill(lull_allocator *allocator, lull_source *source, bool 
 static void retire_block(lull_allocator *allocator, lull_source *source) {
     lull_memory *memory = allocator->memory;
     size_t unused = (size_t)(source->run->limit - source->run->cursor);
+    set_open_bytes(allocator, source, 0);
     if (unused) {
         stamp(&memory->arena, lull_offset_of(memory, source->run->cursor), unused, source->shape->cell_bytes, 0);
         lull_asan_forbid(source->run->cursor, unused);
@@ -197,12 +211,14 @@ void lull_allocator_retire(lull_allocator *allocator) {
     for (lull_source *source = allocator->active; source; source = source->next_active) {
         if (source->block != LULL_NO_BLOCK) retire_block(allocator, source);
         return_queued(allocator->memory, source);
+        set_open_bytes(allocator, source, 0);
         *source->run = (lull_run){0};
         source->next = source->end = 0;
         source->active = false;
         source->block_pages /= 2;
     }
     allocator->active = NULL;
+    lull_allocator_count(allocator, 0);
     return_spare(allocator);
     allocator->spare_blocks /= 2;
     lull_allocator_report(allocator);

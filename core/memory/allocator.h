@@ -20,6 +20,7 @@ typedef struct lull_source {
     lull_shape *shape;
     struct lull_source *next_active;
     size_t next, end;   // in the block: where the search for free cells goes on, and stops
+    size_t open_bytes;  // the whole of its run
     uint32_t block;     // owned, or LULL_NO_BLOCK
     uint32_t queued;    // more that it owns, linked by next, or LULL_NO_BLOCK
     uint16_t run_bytes; // these two double with use, so that a shape seldom used takes little
@@ -45,6 +46,8 @@ typedef struct {
     int64_t record_bytes;             // of its rows and sources
     _Atomic int64_t unreported_bytes; // allocated, but not in the ledger; relaxed: others only estimate
     int64_t taken_bytes;              // allocated, ever
+    int64_t open_bytes;               // the part of that in runs, whose unused ends will be given back
+    _Atomic int64_t used_bytes;       // the rest, which never falls; relaxed: others only estimate
     bool has_waited;                  // see lull_ledger_room_bytes
 } lull_allocator;
 
@@ -74,7 +77,11 @@ void lull_allocator_report(lull_allocator *allocator);
 static inline void lull_allocator_count(lull_allocator *allocator, int64_t bytes) {
     allocator->taken_bytes += bytes;
     lull_counter_set(&allocator->unreported_bytes, lull_counter(&allocator->unreported_bytes) + bytes);
+    lull_counter_set(&allocator->used_bytes, allocator->taken_bytes - allocator->open_bytes);
 }
+
+// What it has allocated from its open runs.
+int64_t lull_allocator_bytes_in_runs(const lull_allocator *allocator);
 
 static inline void *lull_source_bump(lull_source *source) {
     char *object = source->run->cursor;

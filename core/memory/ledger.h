@@ -16,6 +16,7 @@
 
 typedef struct {
     LULL_OWN_LINE _Atomic int64_t allocated_bytes; // ever, as far as threads have reported
+    _Atomic int64_t departed_bytes;                // ever, by threads that have detached
     _Atomic int64_t freed_bytes, limit_bytes;
     _Atomic int64_t used_bytes,
         resident_bytes; // what the pool has handed out, and has paged in; written under its lock

@@ -15,6 +15,7 @@ void lull_allocator_destroy(lull_allocator *allocator) {
         free(row);
     }
     free(allocator->rows);
+    lull_counter_add(&allocator->memory->ledger.departed_bytes, lull_counter(&allocator->used_bytes));
     if (allocator->record_bytes) lull_ledger_add_record(&allocator->memory->ledger, -allocator->record_bytes);
 }
 

@@ -174,6 +174,7 @@ static void sweep_block(batch *work, uint32_t index) {
     work->totals.swept_bytes += (int64_t)(counts.swept * bytes);
     work->totals.old_count += old_change;
     work->totals.old_bytes += old_change * (int64_t)bytes;
+    lull_counter_add(&lull_block_shape(&memory->arena, index)->type->old_bytes, old_change * (int64_t)bytes);
 
     if (large && counts.swept) {
         unmake_block(memory, index);

@@ -25,6 +25,7 @@ struct lull_type_info {
     uint32_t id;
     bool reports_roots;           // its callback reports a stack, which no barrier sees; set before its first object
     _Atomic(lull_shape *) shapes; // stored with release under the table's lock, and loaded with acquire
+    _Atomic int64_t old_bytes;    // in its marked objects, as of their last sweep; a relaxed counter
     char name[];
 };
 

@@ -34,7 +34,7 @@ typedef struct {
 /* It and all it points to last until the listener returns. */
 typedef struct {
     lull_event_kind kind;
-    uint64_t epoch; /* 0 for a span, and for the stop of a call in inspect.h */
+    uint64_t epoch; /* 0 for what belongs to no cycle, such as a span or the stop of a call in inspect.h */
     int64_t start_ns, end_ns;
     uint64_t thread_id; /* from 1, and never reused within a heap */
     const char *thread_name;
@@ -45,6 +45,9 @@ typedef struct {
         lull_cycle_event cycle;
         const char *span; /* its name */
     };
+    int system_id;        /* the thread's, as gettid and perf give it */
+    const char *cause;    /* of a delay: the call, or for an overflow "target", "limit" or "finalizers"; or "" */
+    int64_t core_wait_ns; /* of a span, or a delay of a thread that marks spans: time ready but not running; or -1 */
 } lull_event;
 
 /* Runs on the heap's reporter thread, one event at a time, in the order of recording and usually within 50 ms.
@@ -59,15 +62,25 @@ lull_result lull_listener_remove(lull_heap *heap, lull_listener listener, void *
 lull_result lull_events_flush(lull_heap *heap);
 uint64_t lull_events_dropped(const lull_heap *heap);
 
+/* These three wait as lull_events_flush does, but the heap's own listeners may call them too.
+ * start does what the setting "trace" does at creation; LULL_WRONG_STATE if there is a trace already.
+ * stop completes the file. dump writes the ring of trace_ring_bytes to path or, for NULL, to the next numbered file
+ * beside the trace's. Those two give LULL_WRONG_STATE if there is no trace or no ring. */
+lull_result lull_tracing_start(lull_heap *heap, const char *path);
+lull_result lull_tracing_stop(lull_heap *heap);
+lull_result lull_tracing_dump(lull_heap *heap, const char *path);
+
 /* Marks a stretch of this thread's work, such as a request, so that a trace shows the delays inside it.
  * A thread's spans nest or are disjoint. lull_span_end copies name, cut to 127 bytes. None is a safepoint. */
 typedef struct {
     const char *name;
-    int64_t start_ns; /* 0 when nobody was listening, which makes the span nearly free */
+    int64_t start_ns;  /* 0 when nobody was listening, which makes the span nearly free */
+    int64_t core_mark; /* Lull's own */
 } lull_span;
 lull_span lull_span_begin(lull_thread *self, const char *name);
 void lull_span_end(lull_thread *self, lull_span span);
-/* The same for times that the program read from CLOCK_MONOTONIC, say to keep only the slow requests. */
+/* The same for times that the program read from CLOCK_MONOTONIC, but with no core_wait_ns. To keep only the slow
+ * requests, begin a span for each and end only those. */
 void lull_span_record(lull_thread *self, const char *name, int64_t start_ns, int64_t end_ns);
 
 /* The lower-case words that logs, traces and metrics use; "unknown" for a value out of range. */

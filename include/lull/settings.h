@@ -15,7 +15,9 @@ LULL_BEGIN_API
  *   workers           most marking threads, the collector thread among them      [at creation only]
  *   verify            on: poison freed cells and check each cycle by a retrace   [at creation only]
  *   stress            hold a new cycle open every N allocations; default 0   [at creation only]
- *   log, trace        a path, or stderr for log                                  [at creation only]
+ *   log, trace        a path or stdout, or stderr for log                        [at creation only]
+ *   trace_limit_bytes, trace_ring_bytes, trace_threshold: how much of a trace is kept, and when it is written
+ *   name              labels the heap's metrics and trace                        [at creation only]
  *   watchdog          name a thread that holds up a stop for this long; default 5s
  * If lull_options names mode=stop_the_world and generational=off, plain stores may replace barriers. */
 lull_result lull_configure(lull_heap *heap, const char *settings);

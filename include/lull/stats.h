@@ -38,14 +38,22 @@ typedef struct {
 } lull_stats;
 void lull_heap_stats(const lull_heap *heap, lull_stats *out);
 
-/* Time that mutators lost, one sample per thread and event. */
+/* Time that mutators lost, one sample per thread and event. A thread's delays never overlap. A wait includes any
+ * pause that falls inside it, and work is recorded as the pieces around one. */
 typedef enum {
     LULL_DELAY_ANY,
     LULL_DELAY_PAUSE, /* from parking to running again, its own root scan included */
     LULL_DELAY_HANDSHAKE,
     LULL_DELAY_ASSIST,
-    LULL_DELAY_OVERFLOW, /* suspended over the target, or at the limit */
+    LULL_DELAY_OVERFLOW, /* suspended over the target, at the limit, or behind its finalizers */
+    LULL_DELAY_WAIT,     /* for a cycle, in a call such as lull_collect or lull_disable */
+    LULL_DELAY_INSPECT,  /* in a call of inspect.h, or lull_verify */
+    LULL_DELAY_FINALIZE, /* in lull_finalizers_run or lull_finalizers_drain */
+    LULL_DELAY_ALLOCATE, /* getting and zeroing memory; for objects up to 32 KiB, only while events are heard */
+    LULL_DELAY_COUNTED,  /* collecting or releasing counted objects */
+    LULL_DELAY_OTHER,    /* in any other long call, such as lull_trim */
 } lull_delay_kind;
+enum { LULL_DELAY_KINDS = LULL_DELAY_OTHER + 1 };
 typedef struct {
     uint64_t count;
     int64_t total_ns, p50_ns, p99_ns, p999_ns, max_ns;
@@ -58,6 +66,8 @@ void lull_stats_print(const lull_heap *heap, FILE *to);
 typedef enum { LULL_FORMAT_TEXT, LULL_FORMAT_JSON, LULL_FORMAT_PROMETHEUS } lull_format;
 /* All of the above, with one fwrite and a flush. For a string, use open_memstream. */
 lull_result lull_stats_write(const lull_heap *heap, lull_format format, FILE *to);
+/* Several heaps' Prometheus metrics as one exposition. The setting "name" labels each, and must tell them apart. */
+lull_result lull_metrics_write(const lull_heap *const *heaps, size_t count, FILE *to);
 
 LULL_END_API
 

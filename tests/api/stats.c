@@ -61,6 +61,33 @@ PRECISE_TEST(statistics, bytes_add_up_after_any_history, "") {
     cr_assert_eq(stats.collected, count - 64);
 }
 
+static void allocate_many_sizes(lull_thread *self, mutator *own) {
+    lull_type type = bytes_type(own->heap);
+    for (size_t i = 0; i < 20000; i++) {
+        CHECK(lull_alloc(self, type, 16 + i % 16 * 16));
+        if (i % 5000 == 0) lull_collect_young(self);
+    }
+    *(atomic_bool *)own->data = true;
+}
+
+PRECISE_TEST(statistics, no_counter_falls_while_threads_come_and_go, "") {
+    lull_stats last = {0};
+    for (int round = 1; round <= 4; round++) {
+        atomic_bool done = false;
+        mutator other = {.heap = heap, .body = allocate_many_sizes, .data = &done};
+        mutator_start(&other);
+        for (lull_stats now; !atomic_load(&done); last = now, lull_safepoint(self)) {
+            now = stats_of(heap);
+            CHECK(now.allocated_bytes >= last.allocated_bytes && now.collected >= last.collected);
+            CHECK(now.runs >= last.runs && now.collector_ns >= last.collector_ns && now.free_ns >= last.free_ns);
+        }
+        mutator_join(self, &other);
+        cr_assert_eq(stats_of(heap).allocated_bytes, round * 20000 * 136);
+    }
+    CHECK(lull_alloc(self, bytes_type(heap), 16));
+    cr_assert_eq(stats_of(heap).allocated_bytes, 4 * 20000 * 136 + 16, "a thread's own bytes count at once");
+}
+
 static void trace_two(void *slots, lull_tracer *tracer) { lull_trace_slots(tracer, slots, 2); }
 
 static void hold_roots_of_each_kind(lull_thread *self, mutator *own) {
@@ -119,8 +146,8 @@ COLLECTOR_TEST(statistics, delays_are_sampled_by_kind, "") {
         while (stats_of(heap).runs < epoch) lull_safepoint(self);
     }
     lull_keep_alive(list);
-    lull_summary any, stops, kind[LULL_DELAY_OVERFLOW + 1], sum = {0};
-    for (lull_delay_kind k = LULL_DELAY_PAUSE; k <= LULL_DELAY_OVERFLOW; k++) {
+    lull_summary any, stops, kind[LULL_DELAY_KINDS], sum = {0};
+    for (lull_delay_kind k = LULL_DELAY_PAUSE; (int)k < LULL_DELAY_KINDS; k++) {
         lull_delays(heap, k, &kind[k]);
         sum.count += kind[k].count;
         sum.total_ns += kind[k].total_ns;

@@ -1,6 +1,7 @@
 #include "settings/settings.h"
 #include "base/cores.h"
 #include "base/machine.h"
+#include "tests/support/scratch.h"
 #include "tests/support/test.h"
 
 #include <criterion/redirect.h>
@@ -190,6 +191,25 @@ Test(settings, a_change_is_all_or_nothing) {
     cr_assert(s.pacing && s.target_heap_utilization == 0.5);
     cr_assert_eq(lull_settings_change(&s, "pacing=off min_heap_bytes=2G max_heap_bytes=1G"), LULL_OK);
     cr_assert(!s.pacing && s.min_heap_bytes > s.max_heap_bytes);
+}
+
+Test(settings, their_description_would_set_them_again) {
+    lull_settings s = created("heap_trigger_coefficient=0.125 watchdog=off mode=stop_the_world log='a b'", NULL);
+    lull_text json = {0}, again = {0}, pairs = {0};
+    lull_settings_describe(&s, &json);
+    ASSERT_HAS(json.bytes, "\"max_heap_bytes\":\"unlimited\"");
+    for (const char *name = json.bytes + 2; *name; name += strspn(name, "\",}")) {
+        const char *value = strchr(name, ':') + 1, *end = strchr(value + 1, '"') + 1;
+        lull_text_format(&pairs, "%.*s=%.*s ", (int)(value - name - 2), name, (int)(end - value), value);
+        name = end;
+    }
+    s = created(pairs.bytes, NULL);
+    cr_assert(s.heap_trigger_coefficient == 0.125 && !s.watchdog_ns && s.stop_the_world && !strcmp(s.log, "a b"));
+    lull_settings_describe(&s, &again);
+    cr_assert_str_eq(again.bytes, json.bytes);
+    lull_text_free(&json);
+    lull_text_free(&again);
+    lull_text_free(&pairs);
 }
 
 Test(settings, the_check_finds_what_text_cannot_say) {

@@ -49,7 +49,7 @@ Test(export, writes_json) {
                              "runs_by_cause", "heap", &by_heap, "delays", "assist", "p999_ns", &p999,
                              "time_to_safepoint", "max_ns", &longest, "slowest_thread", &thread),
                  0);
-    cr_assert(version == 1 && limit == INT64_MAX && by_heap == 6 && p999 == 300000 && longest == 400);
+    cr_assert(version == 2 && limit == INT64_MAX && by_heap == 6 && p999 == 300000 && longest == 400);
     cr_assert_str_eq(thread, KNOWN.slowest_thread);
     json_decref(root);
 }
@@ -59,7 +59,7 @@ static void assert_metrics(char *text) {
     regex_t line;
     cr_assert_eq(regcomp(&line,
                          "^(# HELP lull_[a-z_]+ .+|# TYPE lull_[a-z_]+ (gauge|counter|summary)|"
-                         "lull_[a-z_]+(\\{([a-z]+=\"([^\"\\]|\\\\[\"\\n])*\",?)+\\})? [0-9.]+)$",
+                         "lull_[a-z_]+(\\{([a-z]+=\"([^\"\\]|\\\\[\"\\n])*\",?)+\\})? ([0-9.]+|NaN))$",
                          REG_EXTENDED),
                  0);
     for (char *each; (each = strsep(&text, "\n")) && text;)
@@ -75,6 +75,22 @@ Test(export, writes_prometheus_metrics_in_seconds) {
     ASSERT_HAS(text, "lull_delay_seconds_count{kind=\"assist\"} 4\n");
     ASSERT_HAS(text, "lull_slowest_safepoint_seconds{thread=\"a\\\"} 1\\n\\\\\"} 0.000000400\n");
     assert_metrics(text);
+}
+
+Test(export, labels_each_heap_and_gives_no_quantile_of_nothing) {
+    lull_heap *heaps[2];
+    cr_assert_eq(lull_heap_create(&(lull_options){.settings = "name=a"}, &heaps[0]), LULL_OK);
+    cr_assert_eq(lull_heap_create(&(lull_options){.settings = "name='b \"2\"'"}, &heaps[1]), LULL_OK);
+    FILE *file = fopen("out", "w");
+    cr_assert_eq(lull_metrics_write((const lull_heap *[]){heaps[0], heaps[0]}, 2, file), LULL_INVALID);
+    cr_assert_eq(lull_metrics_write((const lull_heap *[]){heaps[0], heaps[1]}, 2, file), LULL_OK);
+    fclose(file);
+    char *text = scratch_read("out");
+    ASSERT_HAS(text, "gauge\nlull_heap_bytes{heap=\"a\"} 0\nlull_heap_bytes{heap=\"b \\\"2\\\"\"} 0\n# HELP");
+    ASSERT_HAS(text, "lull_delay_seconds{heap=\"a\",kind=\"wait\",quantile=\"0.99\"} NaN\n");
+    ASSERT_HAS(text, "lull_time_to_safepoint_seconds_sum{heap=\"a\"} 0.000000000\n");
+    assert_metrics(text);
+    for (int i = 0; i < 2; i++) cr_assert_eq(lull_heap_destroy(heaps[i]), LULL_OK);
 }
 
 Test(export, keeps_type_names_as_text) {

@@ -60,7 +60,7 @@ Test(recorder, drops_spans_before_delays_and_delays_before_cycles) {
     enum { TRIES = LULL_QUEUE_RECORDS + 10 };
     lull_track *track = open_recorder("", "", "t");
     cr_assert_eq(lull_recorder_listen(recorder, true), LULL_OK);
-    for (int i = 0; i < TRIES; i++) lull_record_span(track, "flood", 1, 2);
+    for (int i = 0; i < TRIES; i++) lull_record_span(track, "flood", 1, 2, -1);
     for (int i = 0; i < TRIES; i++) lull_record_delay(track, LULL_DELAY_ASSIST, 1, 1, 2);
     lull_record_cycle(track, &(lull_cycle_info){.epoch = 1}, 0, 0);
 
@@ -115,7 +115,7 @@ Test(recorder, cuts_a_long_name_between_characters) {
     cr_assert_eq(lull_recorder_listen(recorder, true), LULL_OK);
     char name[200] = "", got[200];
     for (size_t i = 0; i < 60; i++) memcpy(name + 3 * i, "线", 4);
-    lull_record_span(track, name, 1, 2);
+    lull_record_span(track, name, 1, 2, -1);
     lull_recorder_deliver(recorder, keep_span, got);
     name[126] = '\0';
     cr_assert_str_eq(got, name);
@@ -196,7 +196,7 @@ Test(recorder, keeps_the_trace_whole_after_every_flush) {
 
 Test(recorder, gives_a_second_heap_a_trace_of_its_own) {
     lull_track *track = open_recorder("", "trace.json", "first");
-    lull_record_span(track, "kept", 1, 2);
+    lull_record_span(track, "kept", 1, 2, -1);
     lull_recorder *second;
     cr_assert_eq(lull_recorder_create("", "trace.json", NULL, &second), LULL_OK);
     close_recorder(track);

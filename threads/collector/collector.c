@@ -27,6 +27,7 @@ static int64_t step(void *data) {
     lull_collector *collector = data;
     const lull_mutators *mutators = collector->mutators;
     lull_scavenger *scavenger = mutators->scavenger;
+    lull_track_adopt(collector->track);
     if (collector->forked) resume_after_fork(collector);
     lull_inspections_serve(&collector->inspections, collector->track);
     int64_t timer_ns = lull_control_heed_timer(mutators->control);

@@ -61,7 +61,7 @@ static bool mark_a_slice(lull_assistant *assistant, int64_t start_ns) {
 bool lull_assist(lull_assistant *assistant) {
     lull_assists *assists = assistant->assists;
     if (!lull_grey_chunk_count(&assists->marking->grey) && !lull_sweep_pages_left(assists->sweep)) return false;
-    int64_t start_ns = lull_now_ns();
+    int64_t start_ns = lull_track_now(assistant->track);
     if (!mark_a_slice(assistant, start_ns) && !lull_sweep_batch(assists->sweep)) return false;
     lull_flag_set(&assists->assisted, true);
     record(assistant, start_ns);
@@ -71,7 +71,7 @@ bool lull_assist(lull_assistant *assistant) {
 // A thread that cannot help may have the core that the collector is waiting for.
 static void yield_if_cores_are_full(lull_assistant *assistant) {
     if (!lull_flag(&assistant->assists->threads_fill_cores)) return;
-    int64_t start_ns = lull_now_ns();
+    int64_t start_ns = lull_track_now(assistant->track);
     sched_yield();
     record(assistant, start_ns);
 }

@@ -32,6 +32,7 @@ static void *run_stress_cycle(void *control) {
 static void count_towards_stress(lull_thread *self) {
     if (--self->allocations_until_stress) return;
     self->allocations_until_stress = self->mutators->stress;
+    LULL_STALL(LULL_DELAY_WAIT, "the stress setting", 0);
     lull_call_native(self, run_stress_cycle, self->mutators->control);
 }
 
@@ -49,6 +50,8 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
         return NULL;
     }
     bool large = size > LULL_SMALL_MAX_BYTES;
+    // Reading the clock twice for every run would cost a few hundredths of a program that only allocates.
+    LULL_STALL_IF(large || lull_track_is_heard(self->track), LULL_DELAY_ALLOCATE, "lull_alloc", 0);
     wanted.bytes = (int64_t)lull_page_offset(lull_large_pages(size));
     if (self->mutators->stress) count_towards_stress(self);
     check_in(self, large ? wanted.bytes : 0);

@@ -6,16 +6,16 @@
 #include "threads/mutator/transitions.h"
 
 static void await_cycles(lull_thread *self, bool new_cycle) {
-    int64_t start_ns = lull_now_ns();
     uint64_t epoch = lull_control_suspend_for_room(self->mutators->control, new_cycle);
     if (!epoch) return;
+    LULL_STALL(LULL_DELAY_OVERFLOW, "limit", epoch);
     lull_thread_await_cycle(self, epoch);
-    lull_record_delay(self->track, LULL_DELAY_OVERFLOW, epoch, start_ns, lull_now_ns());
 }
 
 // They free their records, and let go of their objects.
 static void *await_finalizers(void *data) {
     const lull_mutators *mutators = data;
+    LULL_STALL(LULL_DELAY_OVERFLOW, "limit", 0);
     lull_finalizer_queues_await_room(mutators->finalizer_queues, lull_control_epochs(mutators->control).finished);
     return NULL;
 }

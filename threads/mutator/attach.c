@@ -171,6 +171,7 @@ lull_result lull_thread_attach(lull_mutators *mutators, const lull_thread_option
     }
     count_thread(self, 1);
     lull_attached = self;
+    lull_track_adopt(self->track);
     lull_member_join(&self->member, mutators->world, &self->head.poll, name);
     LULL_RACE_WINDOW("joined the registry");
     lull_thread_turn_managed(self, false);

@@ -94,6 +94,7 @@ static size_t run_task(lull_thread *self, lull_finalizer_task task) {
     lull_safepoint(self);
     if (!self->designated || self->finalizing || !lull_finalizer_task_begin(queues, &task)) return 0;
     __attribute__((cleanup(end_task), unused)) running_task running = {queues, &task};
+    LULL_STALL(LULL_DELAY_FINALIZE, task.drains ? "lull_finalizers_drain" : "lull_finalizers_run", 0);
     return task.drains ? run_some(self, &queues->main, lull_record_queue_length(&queues->main), false)
                        : run_batches(self, &queues->main, &task);
 }

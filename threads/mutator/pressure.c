@@ -10,9 +10,8 @@ typedef struct {
 } relief;
 
 static void wait_for(lull_thread *self, void *(*wait)(void *), void *data) {
-    int64_t start_ns = lull_now_ns();
+    LULL_STALL(LULL_DELAY_OVERFLOW, "finalizers", self->allocator.memory->epoch);
     lull_call_native(self, wait, data);
-    lull_record_delay(self->track, LULL_DELAY_OVERFLOW, self->allocator.memory->epoch, start_ns, lull_now_ns());
 }
 
 static void *await_relief(void *data) {

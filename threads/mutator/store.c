@@ -2,6 +2,8 @@
 #include "base/race_window.h"
 #include "threads/mutator/thread.h"
 
+enum { TIMED_SLOTS = 4096 }; // fewer take too little to be a delay
+
 static inline void record(lull_thread *self, void *holder, void *slot, uintptr_t old, uintptr_t value) {
     lull_barrier_record(&self->barrier, holder, slot, old, value);
 }
@@ -61,6 +63,7 @@ bool lull_compare_exchange(lull_thread *self, void *holder, void *slot, const vo
 
 void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_slot, size_t count) {
     lull_check_caller(self, __func__);
+    LULL_STALL_IF(count >= TIMED_SLOTS, LULL_DELAY_OTHER, __func__, 0);
     if (self->verifier && count) lull_verifier_check_not_freed(self->verifier, __func__, "source", from_slot);
     lull_barrier_refresh(&self->barrier);
     lull_slot *to = to_slot;
@@ -73,5 +76,6 @@ void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_
 
 void lull_fill(lull_thread *self, void *holder, void *first_slot, const void *value, size_t count) {
     lull_check_caller(self, __func__);
+    LULL_STALL_IF(count >= TIMED_SLOTS, LULL_DELAY_OTHER, __func__, 0);
     for (size_t i = 0; i < count; i++) store(self, __func__, holder, (lull_slot *)first_slot + i, (uintptr_t)value);
 }

@@ -17,7 +17,7 @@ void lull_thread_turn_native(lull_thread *self) {
     if (lull_member_turn_native_quickly(&self->member)) return;
     int saved_errno = errno;
     uint64_t epoch = self->allocator.memory->epoch;
-    int64_t start_ns = lull_now_ns();
+    int64_t start_ns = lull_track_now(self->track);
     if (lull_member_turn_native(&self->member) & LULL_DUTY)
         lull_record_delay(self->track, LULL_DELAY_HANDSHAKE, epoch, start_ns, lull_now_ns());
     errno = saved_errno;
@@ -27,16 +27,15 @@ void lull_thread_turn_native(lull_thread *self) {
 static void sit_out_suspension(lull_thread *self) {
     uint64_t epoch = lull_control_suspension(self->mutators->control);
     if (!epoch) return;
-    int64_t start_ns = lull_now_ns();
+    LULL_STALL(LULL_DELAY_OVERFLOW, "target", epoch);
     lull_member_turn_native(&self->member);
     lull_control_await(self->mutators->control, epoch);
     lull_member_turn_managed(&self->member);
-    lull_record_delay(self->track, LULL_DELAY_OVERFLOW, epoch, start_ns, lull_now_ns());
 }
 
 static void meet_requests(lull_thread *self, uint32_t (*meet)(lull_member *), bool heed_suspension) {
     int saved_errno = errno;
-    int64_t start_ns = lull_now_ns();
+    int64_t start_ns = lull_track_now(self->track);
     uint32_t met = meet(&self->member);
     record_wait(self, met, start_ns);
     if (heed_suspension) sit_out_suspension(self);

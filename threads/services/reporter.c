@@ -2,53 +2,137 @@
 
 #include "base/counter.h"
 #include "base/error.h"
+#include "core/inspect/type_sizes.h"
+#include "stats/paths.h"
 
 // Between deliveries while events keep coming. It is the most that a killed program loses.
 #define PERIOD_NS (50 * LULL_MS)
 // How long exit waits for a stuck listener or file.
 #define EXIT_WAIT_NS LULL_SECOND
+// About 70,000 events.
+#define DEFAULT_RING_BYTES (INT64_C(8) << 20)
 
 // Process-wide because exit is: most programs never destroy their heap, and still expect a whole log.
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static CDS_LIST_HEAD(open_reporters);
 
+// It lives on the stack of the thread that asked.
+typedef struct lull_tracing_request {
+    lull_tracing_step step;
+    const char *path;
+    lull_result result;
+    char error[512];
+    bool done; // guard: the reporter's lock
+} request;
+
+// The tuned target changes with every full cycle, and has a counter of its own.
+static void write_settings(lull_reporter *reporter, lull_trace_writer *trace) {
+    lull_settings now;
+    reporter->heap.settings(reporter->heap.data, &now);
+    if (now.autotune && reporter->traced_target_bytes) now.target_heap_bytes = reporter->traced_target_bytes;
+    reporter->traced_target_bytes = now.target_heap_bytes;
+    lull_trace_writer_limit(trace, now.trace_limit_bytes, now.trace_threshold_ns);
+    lull_text json = {0};
+    lull_settings_describe(&now, &json);
+    lull_trace_setup setup = {now.stop_the_world, now.generational, now.pacing, now.workers};
+    if (!json.failed) lull_trace_writer_settings(trace, &setup, json.bytes);
+    lull_text_free(&json);
+}
+
 // Cycles give the heap's size only at their ends. This adds a point with each delivery.
+static void write_state(lull_reporter *reporter, lull_trace_writer *trace) {
+    write_settings(reporter, trace);
+    lull_stats stats;
+    int64_t time_ns = reporter->heap.stats(reporter->heap.data, &stats);
+    lull_trace_writer_heap(trace, time_ns, &stats);
+    if (!lull_trace_writer_wants_types(trace)) return;
+    lull_type_bytes largest[LULL_TRACED_TYPES];
+    lull_trace_writer_types(trace, time_ns, largest,
+                            lull_largest_types(reporter->heap.types, largest, LULL_TRACED_TYPES));
+}
+
 static void write_trace(lull_reporter *reporter, bool ending) {
     lull_trace_writer *trace = lull_recorder_trace(reporter->recorder);
     if (!trace) return;
-    lull_stats stats;
-    int64_t time_ns = reporter->read_stats(reporter->data, &stats);
-    lull_trace_writer_heap(trace, time_ns, &stats);
-    if (ending) lull_trace_writer_end(trace);
-    lull_trace_writer_flush(trace, lull_recorder_dropped(reporter->recorder));
+    write_state(reporter, trace);
+    (ending ? lull_trace_writer_end : lull_trace_writer_flush)(trace, lull_recorder_dropped(reporter->recorder));
 }
 
-static void begin_trace(lull_reporter *reporter) {
-    lull_recorder_open_child_trace(reporter->recorder);
+// A threshold means nothing without a ring, so it brings one.
+static lull_result make_ring_if_wanted(lull_reporter *reporter, const lull_settings *settings) {
     lull_trace_writer *trace = lull_recorder_trace(reporter->recorder);
-    if (trace) lull_trace_writer_setup(trace, &reporter->setup);
+    if (!trace || (!settings->trace_ring_bytes && !settings->trace_threshold_ns)) return LULL_OK;
+    return lull_trace_writer_make_ring(trace,
+                                       settings->trace_ring_bytes ? settings->trace_ring_bytes : DEFAULT_RING_BYTES);
+}
+
+static void begin(lull_reporter *reporter) {
+    if (lull_recorder_open_child_trace(reporter->recorder)) {
+        lull_settings settings;
+        reporter->heap.settings(reporter->heap.data, &settings);
+        make_ring_if_wanted(reporter, &settings);
+    }
     write_trace(reporter, false);
     lull_flag_set(&reporter->began, true);
 }
 
+static lull_result start_trace(lull_reporter *reporter, const char *path) {
+    lull_settings settings;
+    reporter->heap.settings(reporter->heap.data, &settings);
+    lull_result result = lull_paths_check_apart("log", settings.log, "trace", path);
+    if (result == LULL_OK) result = lull_recorder_start_trace(reporter->recorder, path, false);
+    if (result != LULL_OK) return result;
+    result = make_ring_if_wanted(reporter, &settings);
+    if (result != LULL_OK) lull_recorder_stop_trace(reporter->recorder);
+    reporter->traced_target_bytes = 0;
+    write_trace(reporter, false);
+    return result;
+}
+
+static lull_result take_step(lull_reporter *reporter, lull_tracing_step step, const char *path) {
+    lull_trace_writer *trace = lull_recorder_trace(reporter->recorder);
+    if (step == LULL_TRACING_START)
+        return trace ? lull_fail(LULL_WRONG_STATE, "the heap has a trace already; stop it first")
+                     : start_trace(reporter, path);
+    if (!trace) return lull_fail(LULL_WRONG_STATE, "the heap has no trace");
+    write_trace(reporter, false);
+    return step == LULL_TRACING_STOP ? lull_recorder_stop_trace(reporter->recorder)
+                                     : lull_trace_writer_dump(trace, path);
+}
+
+static int64_t dump_due_ns(const lull_reporter *reporter) {
+    const lull_trace_writer *trace = lull_recorder_trace(reporter->recorder);
+    return trace ? lull_trace_writer_due_ns(trace) : LULL_NEVER;
+}
+
 static int64_t step(void *data) {
     lull_reporter *reporter = data;
-    lull_queue *queue = lull_recorder_queue(reporter->recorder);
-    if (!lull_flag(&reporter->began)) begin_trace(reporter);
+    if (!lull_flag(&reporter->began)) begin(reporter);
 
     lull_lock(&reporter->lock);
     bool closing = reporter->closing, exiting = reporter->exiting && !reporter->exited;
+    request *asked = reporter->request;
     lull_unlock(&reporter->lock);
 
     size_t count = lull_recorder_deliver(reporter->recorder, lull_listeners_tell, &reporter->listeners);
-    if (count || exiting || closing) write_trace(reporter, exiting);
+    if (count || exiting || closing || lull_now_ns() >= dump_due_ns(reporter)) write_trace(reporter, exiting);
+    if (asked) {
+        asked->result = take_step(reporter, asked->step, asked->path);
+        (void)snprintf(asked->error, sizeof asked->error, "%s", lull_last_error());
+    }
 
+    lull_queue *queue = lull_recorder_queue(reporter->recorder);
     lull_lock(&reporter->lock);
-    reporter->written = lull_queue_popped(queue);
+    if (asked) {
+        asked->done = true;
+        reporter->request = NULL;
+    }
+    if (queue) reporter->written = lull_queue_popped(queue);
     reporter->exited |= exiting;
     lull_condition_announce(&reporter->progressed);
     lull_unlock(&reporter->lock);
-    return count || !lull_queue_wake_at_next(queue) ? lull_now_ns() + PERIOD_NS : LULL_NEVER;
+    bool is_idle = !count && (!queue || lull_queue_wake_at_next(queue));
+    return is_idle ? dump_due_ns(reporter) : lull_now_ns() + PERIOD_NS;
 }
 
 bool lull_is_reporter_thread(void) { return lull_own_service() && lull_own_service()->step == step; }
@@ -60,8 +144,8 @@ static lull_result listeners_changed(void *data, bool any) {
     return result == LULL_OK && any ? lull_service_start(&reporter->service) : result;
 }
 
-void lull_reporter_init(lull_reporter *reporter, lull_stats_source *read_stats, void *data) {
-    *reporter = (lull_reporter){.read_stats = read_stats, .data = data, .lock = LULL_MUTEX};
+void lull_reporter_init(lull_reporter *reporter, lull_heap_reader heap) {
+    *reporter = (lull_reporter){.heap = heap, .lock = LULL_MUTEX};
     lull_service_init(&reporter->service, "lull-reporter", step, reporter);
     lull_listeners_init(&reporter->listeners, listeners_changed, reporter);
 }
@@ -84,6 +168,7 @@ void lull_reporter_after_fork(lull_reporter *reporter) {
     const lull_queue *queue = lull_recorder_queue(reporter->recorder);
     reporter->written = queue ? lull_queue_popped(queue) : 0;
     reporter->exiting = reporter->exited = false;
+    reporter->request = NULL;
 }
 
 void lull_reporters_after_fork(void) {
@@ -95,10 +180,8 @@ void lull_reporters_after_fork(void) {
 lull_result lull_reporter_open(lull_reporter *reporter, const lull_settings *settings) {
     lull_result result = lull_recorder_create(settings->log, settings->trace, &reporter->service, &reporter->recorder);
     if (result != LULL_OK) return result;
-    reporter->setup =
-        (lull_trace_setup){settings->stop_the_world, settings->generational, settings->pacing, settings->workers};
     set_open(reporter, true);
-    return LULL_OK;
+    return make_ring_if_wanted(reporter, settings);
 }
 
 lull_result lull_reporter_start(lull_reporter *reporter) {
@@ -125,6 +208,21 @@ void lull_reporter_flush(lull_reporter *reporter) {
         lull_condition_wait(&reporter->progressed, &reporter->lock, LULL_NEVER);
     }
     lull_unlock(&reporter->lock);
+}
+
+lull_result lull_reporter_trace(lull_reporter *reporter, lull_tracing_step step, const char *path) {
+    if (lull_own_service() == &reporter->service) return take_step(reporter, step, path);
+    lull_result result = lull_service_start(&reporter->service);
+    if (result != LULL_OK) return result;
+    request asked = {.step = step, .path = path};
+    lull_lock(&reporter->lock);
+    while (!asked.done) {
+        if (!reporter->request) reporter->request = &asked;
+        lull_service_wake(&reporter->service);
+        lull_condition_wait(&reporter->progressed, &reporter->lock, lull_now_ns() + PERIOD_NS);
+    }
+    lull_unlock(&reporter->lock);
+    return asked.result == LULL_OK ? LULL_OK : lull_fail(asked.result, "%s", asked.error);
 }
 
 static void await_exit(lull_reporter *reporter, int64_t deadline_ns) {

@@ -5,31 +5,39 @@
 
 #include <urcu/list.h>
 
+#include "core/memory/types.h"
 #include "settings/settings.h"
 #include "stats/recorder.h"
 #include "threads/services/listeners.h"
 
-// Fills in a heap's statistics, and returns the time at which they held.
-typedef int64_t lull_stats_source(void *data, lull_stats *out);
+// How it reads its heap.
+typedef struct {
+    int64_t (*stats)(void *data, lull_stats *out); // returns the time at which they held
+    void (*settings)(void *data, lull_settings *out);
+    const lull_types *types;
+    void *data;
+} lull_heap_reader;
+
+typedef enum { LULL_TRACING_START, LULL_TRACING_STOP, LULL_TRACING_DUMP } lull_tracing_step;
 
 typedef struct {
     lull_service service;
     lull_listeners listeners;
-    lull_recorder *recorder; // these three are fixed once it is open
-    lull_stats_source *read_stats;
-    void *data;
-    lull_trace_setup setup;
-    struct cds_list_head link; // guard: the lock of the list of open reporters
-    _Atomic bool began;        // in this process; relaxed: only the service acts on more than a hint
+    lull_recorder *recorder; // these two are fixed once it is open
+    lull_heap_reader heap;
+    int64_t traced_target_bytes; // guard: the service
+    struct cds_list_head link;   // guard: the lock of the list of open reporters
+    _Atomic bool began;          // in this process; relaxed: only the service acts on more than a hint
 
     lull_mutex lock; // guards the rest
     lull_condition progressed;
     bool closing;
-    bool exiting, exited; // the process is ending, and the trace has been told so
-    uint64_t written;     // how many events have reached every destination
+    bool exiting, exited;                 // the process is ending, and the trace has been told so
+    uint64_t written;                     // how many events have reached every destination
+    struct lull_tracing_request *request; // that is waiting for the service, or NULL
 } lull_reporter;
 
-void lull_reporter_init(lull_reporter *reporter, lull_stats_source *read_stats, void *data);
+void lull_reporter_init(lull_reporter *reporter, lull_heap_reader heap);
 
 // Makes the recorder, with the log and the trace that the settings name.
 lull_result lull_reporter_open(lull_reporter *reporter, const lull_settings *settings);
@@ -44,6 +52,8 @@ void lull_reporters_after_fork(void);
 
 // Until the events so far have reached every destination. The caller is native or not attached.
 void lull_reporter_flush(lull_reporter *reporter);
+// Has the service take that step, after the events so far. The caller is as for a flush, or is one of its listeners.
+lull_result lull_reporter_trace(lull_reporter *reporter, lull_tracing_step step, const char *path);
 bool lull_is_reporter_thread(void); // of any heap
 
 #endif

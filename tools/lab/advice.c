@@ -2,6 +2,8 @@
 #include "advice.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 // A worst delay under this is within the scheduling noise of an ordinary Linux machine.
 enum { NEGLIGIBLE_NS = 100000 };
@@ -11,6 +13,9 @@ enum { PREEMPTED_NS = 1000000 };
 static char *explain_pause(const recording *run, const slice *pause) {
     const slice *stop = stop_of(run, pause);
     if (!stop) return format_text("Parked for a stop.");
+    found_slice asker = stop->epoch ? (found_slice){0} : inspection_during(run, stop);
+    if (asker.slice)
+        return format_text("Parked while the heap was walked for %s on “%s”.", asker.slice->cause, asker.thread->name);
     if (!stop->epoch) return format_text("Parked while the heap was walked for a census or lull_why_alive.");
     int64_t ns;
     pause_part part = largest_part(pause, stop, &ns);
@@ -22,8 +27,17 @@ static char *explain_pause(const recording *run, const slice *pause) {
     return format_text("%s of it with the world stopped%s.", TIME(ns), run->stop_the_world ? " for marking" : "");
 }
 
-static char *explain_kind(const recording *run, const slice *delay, const slice *cycle) {
-    const char *preempted = length_of(delay) > PREEMPTED_NS ? "; at this length, it probably lost its core" : "";
+// Format 1 has no causes, so there the cycle tells.
+static bool is_at_limit(const recording *run, const slice *overflow) {
+    const slice *cycle = cycle_of(run, overflow);
+    return strcmp(overflow->cause, "limit") == 0 || (cycle && cycle->kind == LULL_BY_LIMIT);
+}
+
+static bool is_behind_finalizers(const slice *overflow) { return strcmp(overflow->cause, "finalizers") == 0; }
+
+static char *explain_work(const recording *run, const slice *delay) {
+    const char *preempted =
+        length_of(delay) > PREEMPTED_NS && delay->core_wait_ns < 0 ? "; at this length, it probably lost its core" : "";
     switch (delay->kind) {
     case LULL_DELAY_PAUSE:
         return explain_pause(run, delay);
@@ -31,16 +45,38 @@ static char *explain_kind(const recording *run, const slice *delay, const slice 
         return format_text("Handing its barrier log to the marker%s.", preempted);
     case LULL_DELAY_ASSIST:
         return format_text("Doing collector work to pay for its allocation%s.", preempted);
-    default:
+    case LULL_DELAY_OVERFLOW:
+        if (is_behind_finalizers(delay))
+            return format_text("Suspended until finalizers had freed what dead objects held.");
         return format_text("Suspended until the cycle ended, because the heap %s.",
-                           cycle && cycle->kind == LULL_BY_LIMIT ? "was at its limit" : "was over its target");
+                           is_at_limit(run, delay) ? "was at its limit" : "was over its target");
+    case LULL_DELAY_WAIT:
+        return format_text("Waiting for a cycle in %s.", delay->cause);
+    case LULL_DELAY_INSPECT:
+        return format_text("Waiting in %s while the heap was walked.", delay->cause);
+    case LULL_DELAY_FINALIZE:
+        return format_text("Running finalizers in %s.", delay->cause);
+    case LULL_DELAY_ALLOCATE:
+        return format_text("Getting and zeroing memory in %s.", delay->cause);
+    case LULL_DELAY_COUNTED:
+        return format_text("Freeing counted objects in %s.", delay->cause);
+    default:
+        return format_text("Inside %s.", delay->cause);
     }
+}
+
+static char *explain_kind(const recording *run, const slice *delay) {
+    char *what = explain_work(run, delay);
+    if (4 * (double)delay->core_wait_ns <= (double)length_of(delay)) return what;
+    char *text = format_text("%s For %s it was ready but had no core.", what, TIME(delay->core_wait_ns));
+    free(what);
+    return text;
 }
 
 char *explain_delay(const recording *run, found_slice found) {
     static const char *const causes[] = {"on request", "by heap growth", "by the timer", "by the heap limit"};
     const slice *cycle = cycle_of(run, found.slice), *span = span_around(found);
-    char *what = explain_kind(run, found.slice, cycle);
+    char *what = explain_kind(run, found.slice);
     lull_text text = {0};
     lull_text_add(&text, what);
     free(what);
@@ -52,21 +88,61 @@ char *explain_delay(const recording *run, found_slice found) {
     return text.bytes;
 }
 
+static double percent(double ns, const blame *of) { return of->total_ns > 0 ? 100 * ns / of->total_ns : 0; }
+
 char *explain_span(const recording *run, found_slice found) {
-    const slice *span = found.slice, *longest = NULL;
-    int64_t delayed_ns = 0, reach_ns = span->start_ns;
-    EACH (delay, found.thread->delays) {
-        if (!overlap_of(delay, span->start_ns, span->end_ns)) continue;
-        delayed_ns += overlap_of(delay, reach_ns, span->end_ns);
-        if (delay->end_ns > reach_ns) reach_ns = delay->end_ns;
-        if (!longest || length_of(delay) > length_of(longest)) longest = delay;
+    blame parts = {0};
+    blame_add(&parts, found);
+    const slice *delay = costliest_delay(&parts);
+    lull_text text = {0};
+    if (delay) {
+        char *why = explain_kind(run, delay);
+        lull_text_format(&text, "Delays took %s (%.0f%%). Chiefly %s, up to %s. %s", TIME(parts.collector_ns),
+                         percent(parts.collector_ns, &parts), lull_delay_name(delay->kind), TIME(length_of(delay)),
+                         why);
+        free(why);
+    } else {
+        lull_text_add(&text, parts.lacks_scheduler ? "No collector delay: the time went to the program or the system."
+                                                   : "No collector delay.");
     }
-    if (!longest) return format_text("No collector delay: the time went to the program or the system.");
-    char *why = explain_kind(run, longest, cycle_of(run, longest));
-    char *text = format_text("Delays took %s (%.0f%%). The longest: %s, %s. %s", TIME(delayed_ns),
-                             100 * (double)delayed_ns / (double)length_of(span), lull_delay_name(longest->kind),
-                             TIME(length_of(longest)), why);
-    free(why);
+    if (percent(parts.scheduler_ns, &parts) >= 1)
+        lull_text_format(&text, " The span waited %s (%.0f%%) for a core%s.", TIME(parts.scheduler_ns),
+                         percent(parts.scheduler_ns, &parts),
+                         overlaps_a_cycle(run, found.slice) ? ", which the collector may have had for its cycle" : "");
+    if (!parts.lacks_scheduler && percent(program_ns(&parts), &parts) >= 1)
+        lull_text_format(&text, " The program ran or blocked for %s (%.0f%%).", TIME(program_ns(&parts)),
+                         percent(program_ns(&parts), &parts));
+    if (text.failed) die("out of memory");
+    return text.bytes;
+}
+
+char *explain_shares(const blame *of) {
+    const slice *delay = costliest_delay(of);
+    char *kind = delay && percent(of->collector_ns, of) >= 0.5
+                     ? format_text(" (%s%s%s)", lull_delay_name(delay->kind), delay->cause[0] ? ": " : "", delay->cause)
+                     : format_text("%s", "");
+    char *text =
+        of->lacks_scheduler
+            ? format_text("collector %.0f%%%s, program or scheduler %.0f%%", percent(of->collector_ns, of), kind,
+                          percent(of->total_ns - of->collector_ns, of))
+            : format_text("collector %.0f%%%s, scheduler %.0f%%, program %.0f%%", percent(of->collector_ns, of), kind,
+                          percent(of->scheduler_ns, of), fmax(percent(program_ns(of), of), 0));
+    free(kind);
+    return text;
+}
+
+char *explain_group(const span_group *group) {
+    const lull_summary *all = &group->summary;
+    char *p99 = explain_shares(&group->p99), *p999 = explain_shares(&group->p999), *text;
+    if (all->count < 100) // both percentiles are then the slowest span
+        text = format_text("“%s”, %" PRIu64 " span%s: p50 %s. The slowest, %s: %s.", group->name, all->count,
+                           all->count == 1 ? "" : "s", TIME(all->p50_ns), TIME(all->max_ns), p999);
+    else
+        text =
+            format_text("“%s”, %" PRIu64 " spans: p50 %s, max %s.\np99 %s: %s.\np99.9 %s: %s.", group->name, all->count,
+                        TIME(all->p50_ns), TIME(all->max_ns), TIME(all->p99_ns), p99, TIME(all->p999_ns), p999);
+    free(p99);
+    free(p999);
     return text;
 }
 
@@ -79,7 +155,7 @@ typedef struct {
 static tail tail_of(const recording *run) {
     found_slice worst[WORST_COUNT];
     tail found = {.count = worst_delays(run, worst)};
-    double total_ns[LULL_DELAY_OVERFLOW + 1] = {0};
+    double total_ns[LULL_DELAY_KINDS] = {0};
     for (size_t i = 0; i < found.count; i++) total_ns[worst[i].slice->kind] += (double)length_of(worst[i].slice);
     for (size_t i = 0; i < found.count; i++) {
         const slice *delay = worst[i].slice;
@@ -91,16 +167,26 @@ static tail tail_of(const recording *run) {
 }
 
 char *explain_run(const recording *run) {
-    static const char *const plurals[] = {"", "Pauses", "Handshakes", "Assists", "Overflow suspensions"};
+    static const char *const plurals[LULL_DELAY_KINDS] = {"",
+                                                          "Pauses",
+                                                          "Handshakes",
+                                                          "Assists",
+                                                          "Overflow suspensions",
+                                                          "Waits for a cycle",
+                                                          "Inspections",
+                                                          "Finalizers",
+                                                          "Slow allocations",
+                                                          "Counted objects",
+                                                          "Other calls"};
     tail worst = tail_of(run);
     if (!worst.count)
         return format_text("No thread was delayed in %s and %zu cycles.", TIME(run->end_ns - run->start_ns),
                            run->cycles.count);
-    double total_ns[LULL_DELAY_OVERFLOW + 1] = {0}, all_ns = 0;
+    double total_ns[LULL_DELAY_KINDS] = {0}, all_ns = 0;
     EACH (thread, run->tracks)
         EACH (delay, thread->delays) total_ns[delay->kind] += (double)length_of(delay);
     int costliest = LULL_DELAY_PAUSE;
-    for (int kind = LULL_DELAY_PAUSE; kind <= LULL_DELAY_OVERFLOW; kind++) {
+    for (int kind = LULL_DELAY_PAUSE; kind < LULL_DELAY_KINDS; kind++) {
         all_ns += total_ns[kind];
         if (total_ns[kind] > total_ns[costliest]) costliest = kind;
     }
@@ -112,9 +198,14 @@ char *explain_run(const recording *run) {
                        100 * (1 - minimum_utilisation(run, INT64_MAX)));
 }
 
+static const char FEWER_THREADS[] =
+    "Threads waited for a core. Run fewer busy threads or processes than there are cores, or try workers=1.";
+static const char INSPECT_LESS[] =
+    "Inspect the heap less often: a census, a path or a snapshot stops every thread. heap_profile=FILE stops none.";
+
 static char *advise_on_pause(const recording *run, const slice *pause) {
     const slice *stop = stop_of(run, pause);
-    if (stop && !stop->epoch) return format_text("Call lull_census_take and lull_why_alive less often.");
+    if (stop && !stop->epoch) return format_text("%s", INSPECT_LESS);
     int64_t ns;
     pause_part part = stop ? largest_part(pause, stop, &ns) : PART_STOPPED;
     if (stop && part == PART_WAITING && stop->name[0])
@@ -141,26 +232,77 @@ static char *advise_on_assist(const recording *run) {
 }
 
 static const char *advise_on_overflow(const recording *run, const slice *overflow) {
-    const slice *cycle = cycle_of(run, overflow);
-    if (cycle && cycle->kind == LULL_BY_LIMIT) return "Raise heap_limit_bytes, or keep less alive.";
+    if (is_behind_finalizers(overflow))
+        return "Finalizers fell behind. Close resources explicitly, or make them quicker.";
+    if (is_at_limit(run, overflow)) return "Raise heap_limit_bytes, or keep less alive.";
     if (run->stop_the_world) return "Try mode=concurrent, or a lower target_heap_utilization for rarer cycles.";
     if (!run->pacing) return "Try pacing=on, which starts cycles early enough to end before the target.";
     return "Allocation outran marking. Try a lower target_heap_utilization for more headroom, or "
            "pause_on_target_heap_overflow=off to let the heap overshoot.";
 }
 
+static const char *advise_on_call(const slice *delay) {
+    switch (delay->kind) {
+    case LULL_DELAY_HANDSHAKE:
+        return "A handshake is brief unless the thread loses its core: try fewer threads or workers=1.";
+    case LULL_DELAY_WAIT:
+        if (strcmp(delay->cause, "lull_disable") == 0)
+            return "lull_disable waits for a cycle that is under way, so call it ahead of the critical stretch.";
+        return strncmp(delay->cause, "lull_", 5) == 0
+                   ? "The program waited for a cycle. lull_schedule starts one without waiting."
+                   : "Turn off the stress setting.";
+    case LULL_DELAY_INSPECT:
+        return INSPECT_LESS;
+    case LULL_DELAY_FINALIZE:
+        return "Lower finalizer_max_time_in_task and finalizer_batch_size, or add finalizers with "
+               "LULL_FINALIZE_ANY_THREAD.";
+    case LULL_DELAY_ALLOCATE:
+        return 2 * (double)delay->core_wait_ns > (double)length_of(delay)
+                   ? FEWER_THREADS
+                   : "Zeroing and paging in take time in proportion to size. Reuse large objects, or make them ahead "
+                     "of time.";
+    case LULL_DELAY_COUNTED:
+        return "Create the space with LULL_RC_GENERATIONAL, or collect cycles and drop large structures between "
+               "requests.";
+    default:
+        return "Move the long call out of the critical stretch, or split it.";
+    }
+}
+
+static char *advise_on(const recording *run, const slice *delay) {
+    if (delay->kind == LULL_DELAY_PAUSE) return advise_on_pause(run, delay);
+    if (delay->kind == LULL_DELAY_ASSIST) return advise_on_assist(run);
+    return format_text("%s",
+                       delay->kind == LULL_DELAY_OVERFLOW ? advise_on_overflow(run, delay) : advise_on_call(delay));
+}
+
+// By the first group of spans in whose tail the collector or the scheduler has a part that matters. NULL if none has.
+static char *advise_on_spans(const recording *run, span_groups groups) {
+    EACH (group, groups) {
+        const blame *slow = &group->tail;
+        const slice *delay = costliest_delay(slow);
+        if (fmax(slow->collector_ns, slow->scheduler_ns) < fmax(NEGLIGIBLE_NS, slow->total_ns / 10)) continue;
+        char *advice = delay && slow->collector_ns >= slow->scheduler_ns ? advise_on(run, delay)
+                                                                         : format_text("%s", FEWER_THREADS);
+        char *text = format_text("For “%s”: %s", group->name, advice);
+        free(advice);
+        return text;
+    }
+    return NULL;
+}
+
 char *advise(const recording *run) {
+    span_groups groups = span_groups_of(run);
+    char *advice = advise_on_spans(run, groups);
+    bool has_spans = groups.count;
+    span_groups_free(groups);
+    if (advice) return advice;
     tail worst = tail_of(run);
     if (!worst.count || length_of(worst.worst) < NEGLIGIBLE_NS)
         return format_text("No setting needs changing: no delay reached %s.", TIME(NEGLIGIBLE_NS));
-    switch (worst.worst_of_kind->kind) {
-    case LULL_DELAY_PAUSE:
-        return advise_on_pause(run, worst.worst_of_kind);
-    case LULL_DELAY_HANDSHAKE:
-        return format_text("A handshake is brief unless the thread loses its core: try fewer threads or workers=1.");
-    case LULL_DELAY_ASSIST:
-        return advise_on_assist(run);
-    default:
-        return format_text("%s", advise_on_overflow(run, worst.worst_of_kind));
-    }
+    advice = advise_on(run, worst.worst_of_kind);
+    char *text =
+        format_text("%s%s", has_spans ? "Delays are little of the slow spans. For the worst delays: " : "", advice);
+    free(advice);
+    return text;
 }

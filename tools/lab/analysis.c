@@ -5,6 +5,8 @@
 
 static int ascending(const void *a, const void *b) { return ORDER(*(const int64_t *)a, *(const int64_t *)b); }
 
+void sort_lengths(lengths of) { SORT(of, ascending); }
+
 lengths delay_lengths(const recording *run, lull_delay_kind kind) {
     lengths found = {0};
     EACH (thread, run->tracks)
@@ -110,8 +112,10 @@ size_t slowest_spans(const recording *run, found_slice out[WORST_COUNT]) {
 }
 
 const slice *cycle_of(const recording *run, const slice *delay) {
+    // A call that had no cycle to wait for may name one that was long over.
     EACH (cycle, run->cycles)
-        if (cycle->epoch == delay->epoch) return cycle;
+        if (cycle->epoch == delay->epoch && (delay->kind != LULL_DELAY_WAIT || cycle->end_ns >= delay->start_ns))
+            return cycle;
     return NULL;
 }
 
@@ -147,6 +151,20 @@ pause_part largest_part(const slice *pause, const slice *stop, int64_t *ns) {
         if (parts[part] > parts[largest]) largest = part;
     *ns = parts[largest];
     return largest;
+}
+
+found_slice inspection_during(const recording *run, const slice *stop) {
+    EACH (thread, run->tracks)
+        EACH (delay, thread->delays)
+            if (delay->kind == LULL_DELAY_INSPECT && delay->start_ns <= stop->start_ns && delay->end_ns >= stop->end_ns)
+                return (found_slice){thread, delay};
+    return (found_slice){0};
+}
+
+bool overlaps_a_cycle(const recording *run, const slice *span) {
+    EACH (cycle, run->cycles)
+        if (overlap_of(cycle, span->start_ns, span->end_ns)) return true;
+    return false;
 }
 
 int64_t peak_heap_bytes(const recording *run) {

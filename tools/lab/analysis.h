@@ -8,6 +8,7 @@ typedef LIST(int64_t) lengths; // ascending; the caller frees items
 lengths delay_lengths(const recording *run, lull_delay_kind kind);
 lengths span_lengths(const recording *run);
 lengths safepoint_lengths(const recording *run);
+void sort_lengths(lengths of);
 lull_summary summary_of(lengths of);
 
 // The rank, from 1, that all but one in `one_in` of count samples do not exceed: one_in 1000 is p99.9.
@@ -34,6 +35,9 @@ const slice *span_around(found_slice found); // the shortest that holds the whol
 // Where a pause went: waiting for the last thread, in the stop itself, or after it had ended.
 typedef enum { PART_WAITING, PART_STOPPED, PART_AFTER } pause_part;
 pause_part largest_part(const slice *pause, const slice *stop, int64_t *ns);
+
+found_slice inspection_during(const recording *run, const slice *stop); // its slice is NULL if there is none
+bool overlaps_a_cycle(const recording *run, const slice *span);
 
 int64_t peak_heap_bytes(const recording *run);
 

@@ -63,8 +63,17 @@ void command_run(int count, char **arguments) {
 
 // Frees text.
 static void print_finding(char *text) {
-    put(stdout, "  %s\n", text);
+    int indent = 2;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n")); indent = 4) put(stdout, "%*s%s\n", indent, "", line);
     free(text);
+}
+
+static void print_spans(const recording *run) {
+    enum { MOST_NAMES = 10 };
+    span_groups groups = span_groups_of(run);
+    for (size_t i = 0; i < groups.count && i < MOST_NAMES; i++) print_finding(explain_group(&groups.items[i]));
+    if (groups.count > MOST_NAMES) print_finding(format_text("Other names of spans: %zu.", groups.count - MOST_NAMES));
+    span_groups_free(groups);
 }
 
 // `report -o *.json`, with the page's name forgotten, would destroy the first trace.
@@ -112,6 +121,7 @@ void command_report(int count, char **arguments) {
     output_close(out, output);
     EACH (run, runs) {
         put(stdout, "%s\n", (*run)->title);
+        print_spans(*run);
         print_finding(explain_run(*run));
         print_finding(advise(*run));
         recording_free(*run);

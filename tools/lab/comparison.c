@@ -203,6 +203,6 @@ void write_page(FILE *out, const sweep *done) {
     put(out, "<h2>What the collector did</h2>\n<p class=\"note\">From here on, each configuration is shown by its "
              "repeat with the median p99.9.</p>\n");
     if (runs.count == 1) page_warnings(out, runs.items[0]);
-    page_close(out, runs);
+    page_close(out, runs, runs.count > 1);
     free(runs.items);
 }

@@ -10,6 +10,6 @@ void page_of_traces(FILE *out, recordings runs);
 void page_open(FILE *out, const char *title);
 void page_paragraph(FILE *out, const char *class, char *text); // escapes text, and frees it
 void page_warnings(FILE *out, const recording *run);
-void page_close(FILE *out, recordings runs); // the charts that compare runs, then each run
+void page_close(FILE *out, recordings runs, bool with_findings); // the charts that compare runs, then each run
 
 #endif

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "blame.h"
+
+enum { MOST_LINES = 7 }; // one for each colour
+
 chart percentile_chart(const char *title, const char *y_title) {
     return (chart){.title = title,
                    .x = {.kind = AXIS_PERCENTILE, .title = "percentile"},
@@ -34,8 +38,18 @@ void plot_delays(FILE *out, recordings runs) {
                  all_delay_lengths);
 }
 
+// With one run, a line for each name.
 void plot_spans(FILE *out, recordings runs) {
-    plot_lengths(out, runs, percentile_chart("The program’s spans by percentile", "length of one span"), span_lengths);
+    chart plot = percentile_chart("The program’s spans by percentile", "length of one span");
+    if (runs.count != 1) {
+        plot_lengths(out, runs, plot, span_lengths);
+        return;
+    }
+    span_groups groups = span_groups_of(runs.items[0]);
+    for (size_t i = 0; i < groups.count && i < MOST_LINES; i++)
+        add_percentiles(chart_add(&plot, groups.items[i].name, i), groups.items[i].lengths);
+    if (groups.count) chart_finish(&plot, out);
+    span_groups_free(groups);
 }
 
 static void add_utilisation(series *line, const recording *run, double shortest_ns) {
@@ -113,6 +127,19 @@ void plot_heap(FILE *out, const recording *run) {
             line->label = off_scale[which];
         else
             plot.y.high = fmax(plot.y.high, 1.05 * highest(line));
+    }
+    if (plot.lines.count) chart_finish(&plot, out);
+}
+
+void plot_types(FILE *out, const recording *run) {
+    chart plot = {.title = "What has outlasted a cycle, by type",
+                  .x = {AXIS_TIME, "time", 0, (double)(run->end_ns - run->start_ns)},
+                  .y = {AXIS_BYTES, "bytes", 0, 1024},
+                  .plot_height = 200};
+    for (size_t i = 0; i < run->types.count && i < MOST_LINES; i++) {
+        series *line = chart_add(&plot, run->types.items[i].name, i);
+        add_samples(line, run, &run->types.items[i].bytes, true);
+        plot.y.high = fmax(plot.y.high, 1.05 * highest(line));
     }
     if (plot.lines.count) chart_finish(&plot, out);
 }

@@ -14,6 +14,7 @@ void plot_spans(FILE *out, recordings runs);
 void plot_utilisation(FILE *out, recordings runs);
 
 void plot_heap(FILE *out, const recording *run);
+void plot_types(FILE *out, const recording *run);
 void plot_timeline(FILE *out, const recording *run, const char *title, int64_t from_ns, int64_t to_ns);
 
 #endif

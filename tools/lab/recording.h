@@ -12,15 +12,19 @@
 typedef struct {
     int64_t start_ns, end_ns;
     uint64_t epoch;
-    const char *name; // a span's, or the last thread of a stop
+    const char *name;  // a span's, or the last thread of a stop
+    const char *cause; // a delay's, or ""
     int64_t time_to_safepoint_ns;
-    int kind; // a lull_delay_kind, a lull_phase or a cycle's lull_cause
+    int64_t core_wait_ns; // of a span or a delay; -1 if it was not recorded
+    int64_t reach_ns;     // of a delay: the latest end of it and those before
+    int kind;             // a lull_delay_kind, a lull_phase or a cycle's lull_cause
     bool full;
 } slice;
 typedef LIST(slice) slices; // by start
 
 typedef struct {
     const char *name;
+    int64_t system_id; // 0 in format 1
     slices delays, phases, spans;
     int64_t delayed_ns;
 } track;
@@ -29,6 +33,12 @@ typedef struct {
     int64_t ns, value;
 } sample;
 typedef LIST(sample) samples; // by time
+
+typedef struct {
+    const char *name;
+    samples bytes;
+    int64_t peak_bytes;
+} type_history;
 
 typedef enum { COUNTER_HEAP, COUNTER_TARGET, COUNTER_TRIGGER, COUNTER_LIVE, COUNTERS } counter;
 
@@ -39,6 +49,10 @@ typedef struct {
     LIST(track) tracks; // the most delayed first
     slices cycles, stops;
     samples counters[COUNTERS]; // not narrowed: a value holds until the next
+    LIST(type_history) types;   // likewise; the highest peak first
+    samples clock;              // the wall clock less the trace's, from each time on
+    const char *settings;       // the last, as pairs; NULL in format 1
+    int64_t whole_from_ns;      // events before this are missing; 0 if none is
     LIST(char *) warnings;
     LIST(char *) names; // owns the text that slices and tracks point to
 } recording;

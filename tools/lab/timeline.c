@@ -9,13 +9,15 @@
 enum { TOP = 32, ROW_HEIGHT = 30, BAR_HEIGHT = 25, MOST_ROWS = 24, LABEL_WIDTH = PLOT_LEFT - 10 };
 
 // A delay's style is its lull_delay_kind.
-enum { SPAN, YOUNG = LULL_DELAY_OVERFLOW + 1, FULL, MARKING, SWEEPING, PAGING, OTHER_WORK, STYLES };
+enum { SPAN, YOUNG = LULL_DELAY_KINDS, FULL, MARKING, SWEEPING, PAGING, OTHER_WORK, STYLES };
 static const struct {
     const char *label, *colour;
 } STYLE[STYLES] = {
-    {"span", "#d9d9d9"},     {"pause", "#d55e00"},       {"handshake", "#cc79a7"},  {"assist", "#e69f00"},
-    {"overflow", "#000"},    {"young cycle", "#56b4e9"}, {"full cycle", "#0072b2"}, {"marking", "#009e73"},
-    {"sweeping", "#8fd6b4"}, {"paging", "#c8b98c"},      {"other work", "#888"},
+    {"span", "#d9d9d9"},       {"pause", "#d55e00"},   {"handshake", "#cc79a7"}, {"assist", "#e69f00"},
+    {"overflow", "#000"},      {"wait", "#6a3d9a"},    {"inspect", "#a50f15"},   {"finalize", "#8c510a"},
+    {"allocate", "#7f8c00"},   {"counted", "#e7298a"}, {"other call", "#555"},   {"young cycle", "#56b4e9"},
+    {"full cycle", "#0072b2"}, {"marking", "#009e73"}, {"sweeping", "#8fd6b4"},  {"paging", "#c8b98c"},
+    {"other work", "#888"},
 };
 
 typedef enum { CYCLES, PHASES, SPANS, DELAYS } layer;
@@ -120,10 +122,10 @@ static int put_row(FILE *out, const char *name, size_t row) {
     return bottom;
 }
 
-// The program's styles go on one line, and the collector's on the next.
+// The program's styles come first, on up to two lines, and the collector's start another.
 static void put_key(const view *shown, int y) {
     for (int style = 0, x = PLOT_LEFT; style < STYLES; style++) {
-        if (style == YOUNG && x > PLOT_LEFT) {
+        if ((style == YOUNG && x > PLOT_LEFT) || (shown->used[style] && x > PLOT_RIGHT - 80)) {
             x = PLOT_LEFT;
             y += 20;
         }
@@ -174,7 +176,7 @@ void plot_timeline(FILE *out, const recording *run, const char *title, int64_t f
     SORT(rows, by_name);
 
     int bottom = TOP + ((int)rows.count + 1) * ROW_HEIGHT;
-    svg_open(out, title, bottom + 88);
+    svg_open(out, title, bottom + 108);
     axis x = {AXIS_TIME, "time", (double)(from_ns - run->start_ns), (double)(to_ns - run->start_ns)};
     svg_x_axis(out, &x, TOP, bottom);
     put(out, "<g shape-rendering=\"crispEdges\">");

@@ -6,12 +6,13 @@
 #include <string.h>
 
 #include "recording.h"
-#include "stats/trace_writer.h"
+#include "stats/trace_events.h"
 
 typedef struct {
     recording *run;
     const char *path;
-    json_t *track_of_row, *index_of_name; // hash tables, to indexes in run's lists
+    json_t *track_of_row, *index_of_name, *index_of_type; // hash tables, to indexes in run's lists
+    int64_t version;
     bool from_lull, ended;
     size_t events, malformed;
     size_t stray_line; // where something follows the trace that is no other
@@ -46,10 +47,30 @@ static const char *intern(reader *in, const char *name) {
 
 static track *track_of(reader *in, const json_t *event) {
     char row[48];
-    (void)snprintf(row, sizeof row, "thread %" PRId64, number_at(event, "tid", 1));
+    int64_t id = number_at(event, "tid", 1);
+    (void)snprintf(row, sizeof row, "thread %" PRId64, id);
     size_t index = index_in(in->track_of_row, row, in->run->tracks.count);
-    if (index >= in->run->tracks.count) PUSH(in->run->tracks)->name = intern(in, row);
+    if (index >= in->run->tracks.count)
+        *PUSH(in->run->tracks) = (track){.name = intern(in, row), .system_id = in->version > 1 ? id : 0};
     return &in->run->tracks.items[index];
+}
+
+// A thread that attaches again under another name gets another track, so that each event keeps the name that it had.
+static void name_track(reader *in, const json_t *event, const char *name) {
+    track *thread = track_of(in, event);
+    if (thread->name != name && thread->delays.count + thread->spans.count && in->version > 1) {
+        char row[48];
+        (void)snprintf(row, sizeof row, "thread %" PRId64, number_at(event, "tid", 1));
+        char *key = format_text("%s %s", row, thread->name);
+        index_in(in->track_of_row, key, (size_t)(thread - in->run->tracks.items));
+        free(key);
+        key = format_text("%s %s", row, name);
+        json_object_del(in->track_of_row, row);
+        index_in(in->track_of_row, row, index_in(in->track_of_row, key, in->run->tracks.count));
+        free(key);
+        thread = track_of(in, event);
+    }
+    thread->name = name;
 }
 
 static void note_time(reader *in, int64_t ns) {
@@ -66,14 +87,14 @@ static void check_version(const reader *in, int64_t version) {
 
 static void take_metadata(reader *in, const json_t *event, const char *name, const json_t *args) {
     if (strcmp(name, "lull_trace") == 0) {
-        check_version(in, number_at(args, "version", 1));
+        check_version(in, in->version = number_at(args, "version", 1));
         in->from_lull = true;
     } else if (strcmp(name, "lull_setup") == 0) {
         in->run->stop_the_world = json_is_true(json_object_get(args, "stop_the_world"));
         in->run->generational = json_is_true(json_object_get(args, "generational"));
         in->run->pacing = json_is_true(json_object_get(args, "pacing"));
     } else if (strcmp(name, "thread_name") == 0 && text_at(args, "name")[0]) {
-        track_of(in, event)->name = intern(in, text_at(args, "name"));
+        name_track(in, event, intern(in, text_at(args, "name")));
     }
 }
 
@@ -90,6 +111,36 @@ static bool take_counter(reader *in, const char *name, int64_t ns, const json_t 
     return true;
 }
 
+static bool take_type(reader *in, const json_t *event, const char *name, int64_t ns, const json_t *args) {
+    int64_t bytes = number_at(args, "bytes", 1);
+    if (bytes < 0 || strncmp(name, "type ", strlen("type ")) != 0) return false;
+    char *key = format_text("%" PRId64 " %s", number_at(event, "id", 1), name);
+    size_t index = index_in(in->index_of_type, key, in->run->types.count);
+    free(key);
+    if (index >= in->run->types.count) PUSH(in->run->types)->name = intern(in, name + strlen("type "));
+    *PUSH(in->run->types.items[index].bytes) = (sample){ns, bytes};
+    return true;
+}
+
+static void take_settings(reader *in, json_t *args) {
+    lull_text pairs = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach(args, key, value) if (text_at(args, key)[0])
+        lull_text_format(&pairs, "%s%s=%s", pairs.length ? " " : "", key, json_string_value(value));
+    if (pairs.length) in->run->settings = intern(in, pairs.bytes);
+    lull_text_free(&pairs);
+}
+
+static void take_instant(reader *in, const char *name, int64_t ns, json_t *args) {
+    int64_t unix_us = number_at(args, "unix_us", 1);
+    if (strcmp(name, "lull_end") == 0) in->ended = true;
+    if (strcmp(name, "lull_settings") == 0) take_settings(in, args);
+    if (strcmp(name, "lull_start") == 0 && json_is_true(json_object_get(args, "partial"))) in->run->whole_from_ns = ns;
+    if (strcmp(name, "lull_clock") == 0 && unix_us >= 0 && unix_us < INT64_MAX / 2000)
+        *PUSH(in->run->clock) = (sample){ns, unix_us * 1000 - ns};
+}
+
 // Leaves result at -1 if no value of the range has that name.
 #define FIND_NAMED(result, name_of, first, last, name)       \
     for (int value = (first); value <= (int)(last); value++) \
@@ -100,9 +151,12 @@ static bool take_slice(reader *in, const json_t *event, const char *name, int64_
     int64_t length_ns = number_at(event, "dur", 1000), epoch = number_at(args, "epoch", 1);
     if (length_ns < 0) return false;
     slice found = {.start_ns = ns, .end_ns = ns + length_ns, .epoch = epoch < 0 ? 0 : (uint64_t)epoch, .kind = -1};
+    found.core_wait_ns = number_at(args, "core_wait_us", 1000);
+    if (found.core_wait_ns > length_ns) found.core_wait_ns = length_ns;
     slices *list;
     if (strcmp(category, "delay") == 0) {
-        FIND_NAMED(found.kind, lull_delay_name, LULL_DELAY_PAUSE, LULL_DELAY_OVERFLOW, name);
+        FIND_NAMED(found.kind, lull_delay_name, LULL_DELAY_PAUSE, LULL_DELAY_KINDS - 1, name);
+        found.cause = intern(in, text_at(args, "cause"));
         list = &track_of(in, event)->delays;
     } else if (strcmp(category, "phase") == 0) {
         FIND_NAMED(found.kind, lull_phase_name, LULL_PHASE_ROOTS, LULL_PHASE_RELEASE, name);
@@ -130,7 +184,7 @@ static bool take_slice(reader *in, const json_t *event, const char *name, int64_
 // False for an event that lacks what its kind needs.
 static bool take_event(reader *in, const json_t *event) {
     const char *type = text_at(event, "ph"), *name = text_at(event, "name");
-    const json_t *args = json_object_get(event, "args");
+    json_t *args = json_object_get(event, "args");
     if (strcmp(type, "M") == 0) {
         take_metadata(in, event, name, args);
         return true;
@@ -138,8 +192,10 @@ static bool take_event(reader *in, const json_t *event) {
     int64_t ns = number_at(event, "ts", 1000);
     if (ns < 0 || !type[0]) return false;
     if (strcmp(type, "X") == 0 && !take_slice(in, event, name, ns, args)) return false;
-    if (strcmp(type, "C") == 0 && !take_counter(in, name, ns, args)) return false;
-    if (strcmp(type, "i") == 0 && strcmp(name, "lull_end") == 0) in->ended = true;
+    bool is_type = strcmp(text_at(event, "cat"), "type") == 0;
+    if (strcmp(type, "C") == 0 && !(is_type ? take_type(in, event, name, ns, args) : take_counter(in, name, ns, args)))
+        return false;
+    if (strcmp(type, "i") == 0) take_instant(in, name, ns, args);
     note_time(in, ns);
     return true;
 }
@@ -232,6 +288,7 @@ static recording *read_one(const char *path, const lull_text *text, const char *
     recording *run = allocate(1, sizeof *run);
     *run = (recording){.start_ns = INT64_MAX, .generational = true, .pacing = true};
     reader in = {.run = run, .path = path, .track_of_row = json_object(), .index_of_name = json_object()};
+    in.index_of_type = json_object();
     char *found = take_events(&in, text, from), *damage = found ? visible_text(found) : NULL;
     if (is_first && !in.from_lull && damage)
         die("%s is not a usable Lull trace: it %s, before any lull_trace event", path, damage);
@@ -245,6 +302,7 @@ static recording *read_one(const char *path, const lull_text *text, const char *
     free(damage);
     json_decref(in.track_of_row);
     json_decref(in.index_of_name);
+    json_decref(in.index_of_type);
     if (in.from_lull) return run;
     recording_free(run);
     return NULL;

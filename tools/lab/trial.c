@@ -180,7 +180,8 @@ static void *run_server(void *data) {
 }
 
 static void create_heap(service *shared, const char *settings, const char *trace) {
-    char *text = format_text("%s trace=%s", settings, trace);
+    char *text = format_text("%s trace=%s trace_limit_bytes=unlimited trace_ring_bytes=off trace_threshold=off",
+                             settings, trace);
     lull_layout nodes = {.name = "node", .ref_words = LULL_REF(node, left) | LULL_REF(node, right)};
     lull_layout tables = {.name = "table", .flags = LULL_ALL_REFS};
     if (lull_heap_create(&(lull_options){.settings = text}, &shared->heap) != LULL_OK ||

@@ -120,9 +120,9 @@ static void record_delay_in_cycle(lull_trace_setup setup, lull_delay_kind kind, 
     trace_begin(LULL_SECOND, setup);
     lull_track *thread = trace_thread("a");
     lull_record_cycle(thread, &(lull_cycle_info){.epoch = 1, .cause = cause, .full = true, .end_ns = LULL_MS}, 0, 0);
-    lull_record_span(thread, "connection", 0, 90 * LULL_MS);
-    lull_record_span(thread, "GET /", 5 * LULL_MS, 35 * LULL_MS);
-    lull_record_span(thread, "parse", 6 * LULL_MS, 7 * LULL_MS);
+    lull_record_span(thread, "connection", 0, 90 * LULL_MS, -1);
+    lull_record_span(thread, "GET /", 5 * LULL_MS, 35 * LULL_MS, -1);
+    lull_record_span(thread, "parse", 6 * LULL_MS, 7 * LULL_MS, -1);
     delay_ms(thread, kind, 10, 30);
 }
 
@@ -161,8 +161,8 @@ Test(analysis, tells_the_tail_from_the_bulk) {
 Test(analysis, says_how_much_of_a_slow_span_was_the_collectors) {
     trace_begin(LULL_SECOND, CONCURRENT);
     lull_track *thread = trace_thread("a");
-    lull_record_span(thread, "delayed", 0, 40 * LULL_MS);
-    lull_record_span(thread, "slow by itself", 100 * LULL_MS, 150 * LULL_MS);
+    lull_record_span(thread, "delayed", 0, 40 * LULL_MS, -1);
+    lull_record_span(thread, "slow by itself", 100 * LULL_MS, 150 * LULL_MS, -1);
     delay_ms(thread, LULL_DELAY_ASSIST, 1, 3);
     delay_ms(thread, LULL_DELAY_PAUSE, 10, 18);
     delay_ms(trace_thread("b"), LULL_DELAY_ASSIST, 110, 111);
@@ -172,7 +172,7 @@ Test(analysis, says_how_much_of_a_slow_span_was_the_collectors) {
     cr_assert_eq(slowest_spans(run, slowest), 2);
     char *first = explain_span(run, slowest[0]), *second = explain_span(run, slowest[1]);
     ASSERT_HAS(first, "No collector delay");
-    ASSERT_HAS(second, "Delays took 10.0 ms (25%). The longest: pause, 8.00 ms. Parked while the heap was walked");
+    ASSERT_HAS(second, "Delays took 10.0 ms (25%). Chiefly pause, up to 8.00 ms. Parked while the heap was walked");
     free(first);
     free(second);
     recording_free(run);

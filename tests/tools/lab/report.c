@@ -9,7 +9,7 @@ LAB_SUITE(report);
 static void write_trace(const char *name) {
     trace_begin(LULL_SECOND, (lull_trace_setup){0});
     lull_track *thread = trace_thread(name);
-    lull_record_span(thread, name, 0, 90 * LULL_MS);
+    lull_record_span(thread, name, 0, 90 * LULL_MS, -1);
     lull_record_delay(thread, LULL_DELAY_PAUSE, 1, 10 * LULL_MS, 52 * LULL_MS);
     lull_record_stop(thread, 1, 10 * LULL_MS, 51 * LULL_MS, 52 * LULL_MS, name);
     lull_cycle_info cycle = {.epoch = 1, .full = true, .start_ns = 1, .end_ns = 60 * LULL_MS, .bytes_before = 7 << 20};
@@ -96,6 +96,24 @@ Test(report, reads_each_of_two_traces_that_were_joined) {
     cr_assert_eq(read_joined(first, length, "[{\"ph\":\"i\",\"ts\":1}]", "no Lull trace"), 1);
 }
 
+Test(report, shows_types_and_wall_time_and_blames_no_span_that_the_trace_cuts) {
+    write_text("ring.json",
+               "[{\"name\":\"lull_trace\",\"ph\":\"M\",\"args\":{\"version\":2}},\n"
+               "{\"name\":\"lull_start\",\"ph\":\"i\",\"ts\":1000,\"args\":{\"partial\":true}},\n"
+               "{\"name\":\"lull_clock\",\"ph\":\"i\",\"ts\":1000,\"args\":{\"unix_us\":86400000000}},\n"
+               "{\"name\":\"type entry\",\"cat\":\"type\",\"id\":6,\"ph\":\"C\",\"ts\":1000,\"args\":{\"bytes\":5}},\n"
+               "{\"name\":\"cut\",\"ph\":\"X\",\"tid\":77,\"ts\":900,\"dur\":90000},\n"
+               "{\"name\":\"thread_name\",\"ph\":\"M\",\"tid\":77,\"args\":{\"name\":\"before\"}},\n"
+               "{\"name\":\"whole\",\"ph\":\"X\",\"tid\":77,\"ts\":251000,\"dur\":5},\n"
+               "{\"name\":\"lull_end\",\"ph\":\"i\",\"ts\":300000}]");
+    const char *page = page_of("ring.json");
+    ASSERT_HAS(page, "began before the trace does: 1.");
+    ASSERT_HAS(page, "It starts at 1970-01-02 00:00:00.000 UTC.");
+    ASSERT_HAS(page, "<td>0.2500 s<small>00:00:00.250</small><td class=\"text name\">before<small>tid 77</small>");
+    ASSERT_HAS(strstr(page, "by type"), ">entry</text>");
+    cr_assert_null(strstr(page, "“cut”"));
+}
+
 Test(report, warns_wherever_a_trace_is_cut) {
     write_trace("线程");
     const char *whole = scratch_read("trace.json"), *delay_end = strchr(strstr(whole, "\"pause\""), '\n') - 1;
@@ -147,7 +165,7 @@ Test(report, names_the_cause_when_it_refuses_a_file) {
         {"[1,2,3]", "not a usable Lull trace"},
         {"{\"traceEvents\":[{\"name\":\"x\",\"ph\":\"X\",\"ts\":1,\"dur\":1}]}", "none of its 1 events"},
         {"[{\"name\":\"lull_tr", "cut short"},
-        {"[{\"name\":\"lull_trace\",\"ph\":\"M\",\"args\":{\"version\":2}}]", "format 2 is newer"},
+        {"[{\"name\":\"lull_trace\",\"ph\":\"M\",\"args\":{\"version\":3}}]", "format 3 is newer"},
         {"\x1F\x8B\x08", "gunzip"},
         {"lull: 0.001s cycle 1", "is a log"},
         {"{\"lull_lab_results\": 1}", "lacks its version, its repeats or its configurations"},
@@ -186,7 +204,8 @@ Test(report, stays_small_for_a_million_events_and_loses_no_outlier) {
     trace_end();
     const char *page = page_of("trace.json");
     cr_assert_lt(strlen(page), 1 << 20);
-    ASSERT_HAS(page, "<tr><td>77.0 ms<td>12.3770 s<td class=\"text name\">unlucky");
+    ASSERT_HAS(page, "<tr><td>77.0 ms<td>12.3770 s<small>");
+    ASSERT_HAS(page, "</small><td class=\"text name\">unlucky");
     ASSERT_HAS(page, "<title>unlucky</title>");
     ASSERT_HAS(page, "76 less delayed threads");
     cr_assert_null(strstr(page, "Warning"));
