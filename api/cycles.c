@@ -1,5 +1,6 @@
 // The public calls that ask for cycles, wait for them, hold them off, or tell them of outside memory.
 #include "api/heap.h"
+#include "threads/mutator/chains.h"
 #include "threads/mutator/transitions.h"
 
 uint64_t lull_schedule(lull_heap *heap) { return lull_control_request(heap->control, true); }
@@ -24,8 +25,11 @@ static void *await_collection(void *data) {
 static uint64_t wait_for(lull_thread *self, uint64_t epoch, bool full, const char *call) {
     LULL_STALL(LULL_DELAY_WAIT, call, epoch);
     collection wanted = {self->mutators, epoch, full, !self->finalizing};
+    int64_t links = lull_chains_links(self, true);
     lull_call_native(self, await_collection, &wanted);
     lull_stall_note_epoch(wanted.epoch);
+    if (full) lull_flag_set(&self->mutators->finalizer_queues->was_collected, true);
+    if (full && wanted.with_finalizers) lull_chains_follow(self, links, NULL);
     return wanted.epoch;
 }
 

@@ -44,6 +44,7 @@ static void init_parts(lull_heap *heap, const lull_settings *settings) {
     lull_deferred_init(&heap->deferred, &heap->marking.grey);
     lull_finalizer_queues_init(&heap->finalizer_queues, &heap->finalizer_thread.service);
     lull_root_set_init(&heap->roots, &heap->marking, &heap->world, &heap->finalizer_table.kept);
+    lull_bridges_init(&heap->bridges, &heap->memory);
     lull_witness_init(&heap->witness);
     heap->collector.service.witness = heap->finalizer_thread.service.witness = &heap->witness;
     heap->reporter.service.witness = heap->deferred.service.witness = &heap->witness;
@@ -78,6 +79,7 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
                                      .deferred = &heap->deferred,
                                      .finalizer_table = &heap->finalizer_table,
                                      .finalizer_queues = &heap->finalizer_queues,
+                                     .bridges = &heap->bridges,
                                      .recorder = heap->reporter.recorder};
     return heap->control ? LULL_OK : lull_fail(LULL_NO_MEMORY, "no memory for a heap");
 }
@@ -100,6 +102,7 @@ static void free_heap(lull_heap *heap) {
     lull_control_destroy(heap->control);
     lull_finalizer_queues_destroy(&heap->finalizer_queues);
     lull_finalizer_table_destroy(&heap->finalizer_table);
+    lull_bridges_destroy(&heap->bridges);
     lull_root_set_destroy(&heap->roots);
     lull_verifier_destroy(heap->marking.verifier);
     lull_marking_destroy(&heap->marking);

@@ -2,8 +2,8 @@
 //
 // Locks are taken in this order, and any may be skipped:
 //   the listeners, the reporter, the recorder, the control, the finalizer queues, the deferred frees, the inspections,
-//   the world, the fiber lists or the root ranges or a table's stripe, the other locks of core/, a service, its
-//   witness, the process-wide locks of base/.
+//   the world, the fiber lists or the root ranges or a table's stripe or a bridge or the bridges, the other locks of
+//   core/, a service, its witness, the process-wide locks of base/.
 #ifndef LULL_API_HEAP_H
 #define LULL_API_HEAP_H
 
@@ -30,6 +30,7 @@ struct lull_heap {
     LULL_OWN_LINE lull_deferred deferred;
     lull_finalizer_queues finalizer_queues;
     lull_root_set roots;
+    lull_bridges bridges;
 
     LULL_OWN_LINE struct cds_list_head link; // guard: the lock in fork.c
     lull_service witness;

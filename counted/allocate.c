@@ -23,6 +23,7 @@ bool lull_rc_make_room(lull_rc *space, unsigned failures) {
     if (!lull_rc_may_make_room(space) || failures > MOST_FAILURES) return false;
     size_t used_bytes = space->cells.used_bytes;
     uint64_t destructions = lull_rc_destructions;
+    if (space->bridge) space->bridge->drain(space->bridge);
     lull_rc_collect_cycles(space);
     return space->cells.used_bytes < used_bytes || lull_rc_destructions != destructions;
 }

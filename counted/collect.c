@@ -31,9 +31,10 @@ static void buffer_doomed(lull_rc_roots *roots, lull_rc_list spared) {
 
 // Clears the weak references to the garbage before any destructor runs, since only they could lead one to it.
 static void isolate(lull_rc *space, lull_rc_list garbage) {
-    if (!(garbage.flags & (LULL_RC_HAS_WEAK | LULL_RC_DEFERRED))) return;
+    if (!(garbage.flags & (LULL_RC_HAS_WEAK | LULL_RC_DEFERRED | LULL_RC_IS_HANDLE))) return;
     for (lull_rc_head *head = garbage.first; head; head = head->next) {
         lull_rc_weak_sever(head);
+        lull_rc_bridge_sever(space->bridge, head);
         lull_rc_roots_undefer(&space->roots, head);
     }
 }

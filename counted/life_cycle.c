@@ -53,12 +53,23 @@ static void run_owed_destructors(lull_rc *space) {
     for (lull_rc_head *head = first; head; head = head->next) lull_rc_destruct(space, head);
 }
 
+static void sever(void *bridge, lull_rc_head *head) { lull_rc_bridge_sever(bridge, head); }
+
+static void destroy_bridge(lull_rc *space) {
+    lull_rc_block *block;
+    cds_list_for_each_entry (block, &space->cells.blocks, all) {
+        if (block->used) lull_rc_block_each(block, LULL_RC_IS_HANDLE, sever, space->bridge);
+    }
+    space->bridge->destroy(space->bridge);
+}
+
 void lull_rc_destroy(lull_rc *space) {
     if (!space) return;
     if (space->running || space->disposal.depth) lull_fatal("lull_rc_destroy called from a destructor of its space");
     LULL_STALL(LULL_DELAY_COUNTED, __func__, 0);
     space->running = true; // no run may start now
     run_owed_destructors(space);
+    if (space->bridge) destroy_bridge(space);
     lull_rc_cells_destroy(&space->cells);
     lull_rc_roots_destroy(&space->roots);
     lull_rc_disposal_destroy(space);

@@ -23,6 +23,7 @@ enum {
     LULL_RC_HAS_WEAK = 1 << 9,
     LULL_RC_IS_WEAK = 1 << 10,
     LULL_RC_DEAD = 1 << 11, // freed, or waiting only for its fields to be released
+    LULL_RC_IS_HANDLE = 1 << 12,
 
     LULL_RC_ANY_ROOT = LULL_RC_BUFFERED | LULL_RC_DEFERRED,
     LULL_RC_NEVER_ROOT = LULL_RC_NOT_COLLECTABLE | LULL_RC_PINNED,

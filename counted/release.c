@@ -124,6 +124,7 @@ static void dismantle(lull_rc *space, lull_rc_head *head) {
         if (--head->count) return;
     }
     if (head->flags & LULL_RC_ANY_WEAK) lull_rc_weak_sever(head);
+    lull_rc_bridge_sever(space->bridge, head);
     lull_rc_roots_undefer(&space->roots, head);
     lull_rc_set_flags(head, LULL_RC_DEAD);
     if (!push_children(space, head))

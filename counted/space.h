@@ -2,6 +2,7 @@
 #ifndef LULL_COUNTED_SPACE_H
 #define LULL_COUNTED_SPACE_H
 
+#include "counted/bridge.h"
 #include "counted/cells.h"
 #include "counted/policy.h"
 #include "counted/roots.h"
@@ -21,6 +22,7 @@ struct lull_rc {
     lull_rc_policy policy;
     lull_rc_disposal disposal;
     lull_rc_budget budget;
+    lull_rc_bridge *bridge; // NULL until it is first linked with a heap
     bool enabled, running;
     uint64_t runs, full_runs, collected, walked;
     int64_t created_ns, collector_ns, destructor_ns, free_ns;

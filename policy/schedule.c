@@ -35,6 +35,10 @@ int64_t lull_timer_deadline(const lull_settings *settings, int64_t last_full_sta
     return lull_add_saturating(last_full_start_ns, settings->regular_interval_ns);
 }
 
+int64_t lull_follow_up_deadline(int64_t last_full_start_ns, int64_t last_full_end_ns) {
+    return last_full_end_ns + lull_most(5 * LULL_MS, 19 * (last_full_end_ns - last_full_start_ns));
+}
+
 uint64_t lull_epochs_request(lull_epochs *epochs, lull_request request) {
     bool outranks = request.full && (!epochs->pending.full || request.cause == LULL_BY_LIMIT);
     if (epochs->scheduled == epochs->started || outranks) epochs->pending = request;

@@ -21,6 +21,9 @@ lull_verdict lull_target_judge(const lull_target *target, const lull_settings *s
 
 // When the timer asks for a cycle, if the last full one started at that time.
 int64_t lull_timer_deadline(const lull_settings *settings, int64_t last_full_start_ns);
+// Cycles that follow finalizers up take a twentieth of the time at most, and stop the threads 200 times a second at
+// most.
+int64_t lull_follow_up_deadline(int64_t last_full_start_ns, int64_t last_full_end_ns);
 
 typedef struct {
     bool full;

@@ -142,6 +142,8 @@ static void visit_slots(lull_tracer *tracer, const lull_slot *slots, size_t coun
     lull_marker_add_slots((lull_marker *)tracer, slots, count);
 }
 
+bool lull_tracer_is_marker(const lull_tracer *tracer) { return tracer->visit == visit_slots; }
+
 static const lull_slot *slots_at(const lull_memory *memory, size_t offset) {
     return (const lull_slot *)(memory->arena.base + offset);
 }

@@ -33,6 +33,8 @@ typedef struct {
 
 void lull_marker_init(lull_marker *marker, lull_marking *marking, bool may_call_back);
 
+bool lull_tracer_is_marker(const lull_tracer *tracer);
+
 // Marks until the time comes (true), or it has no work and the pool none for it (false).
 bool lull_marker_run(lull_marker *marker, int64_t until_ns);
 

@@ -180,6 +180,7 @@ static void choose_in_shard(const lull_memory *memory, lull_finalizer_shard *sha
             record->epoch = (uint32_t)memory->epoch;
             unregister(shard, record, dead);
         } else {
+            record->flags |= LULL_FINALIZER_SURVIVED;
             cds_list_del(&record->link);
             cds_list_add_tail(&record->link, lull_is_newborn(memory, record->object) ? &shard->young : &shard->old);
         }

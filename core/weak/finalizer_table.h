@@ -28,6 +28,7 @@ typedef struct {
 } lull_finalizer_record;
 
 enum { LULL_FINALIZER_SHARD_BITS = 6 };
+enum { LULL_FINALIZER_SURVIVED = 1 << 16 }; // in the flags: a cycle has seen its object alive
 
 typedef struct {
     struct cds_hlist_head *heads; // NULL if there are none

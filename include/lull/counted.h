@@ -77,6 +77,24 @@ uint64_t lull_rc_collect_cycles(lull_rc *space); /* always finds every dead cycl
 void lull_rc_set_enabled(lull_rc *space, bool enabled);
 bool lull_rc_enabled(const lull_rc *space);
 
+/* Links with traced objects, through which chains and cycles are collected. A space links with one heap. From then on
+ * only managed threads of that heap use or destroy it, until the heap is destroyed.
+ *
+ * A counted handle is a counted object that holds a traced one: keep it in a counted slot, or release it. A proxy is a
+ * traced object that holds a counted one: keep it like any other. Both give NULL when memory is out, and read NULL as
+ * NULL. */
+typedef struct lull_rc_handle lull_rc_handle;
+lull_rc_handle *lull_rc_handle_new(lull_thread *self, lull_rc *space, void *traced);
+void *lull_rc_handle_get(lull_thread *self, const lull_rc_handle *handle);
+typedef struct lull_rc_proxy lull_rc_proxy;
+/* Retains counted. A safepoint, which also drains, and makes a mixed collection when one is due. */
+lull_rc_proxy *lull_rc_proxy_new(lull_thread *self, lull_rc *space, void *counted);
+void *lull_rc_proxy_retain(const lull_rc_proxy *proxy); /* a new reference to its object, while the space exists */
+/* Both return how many dead proxies' objects they released, which is none inside a destructor. The first takes those
+ * that cycles have found. The second is a safepoint: it waits for one or two full cycles that see through the space. */
+size_t lull_rc_proxies_drain(lull_thread *self, lull_rc *space);
+size_t lull_rc_collect_mixed(lull_thread *self, lull_rc *space);
+
 typedef struct {
     bool running, is_protected, full;
     uint64_t runs, collected, threshold, buffer_size, roots;

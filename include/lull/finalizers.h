@@ -21,7 +21,7 @@ lull_result lull_finalizers_designate(lull_thread *self);
 bool lull_finalizers_available(const lull_heap *heap);
 int lull_finalizers_fd(lull_heap *heap);         /* readable while a task is due; poll it, never read it */
 size_t lull_finalizers_run(lull_thread *self);   /* one task within the three finalizer settings */
-size_t lull_finalizers_drain(lull_thread *self); /* all that are queued, now */
+size_t lull_finalizers_drain(lull_thread *self); /* all that are queued, now; see counted.md for chains */
 
 LULL_END_API
 

@@ -120,9 +120,9 @@ static void disturb(void) {
     long action = pick(20);
     if (action < 16) space->policy.room = (size_t)pick(6) + 1;
     if (action < 12) space->policy.survivors = UINT32_MAX;
-    if (action % 8 == 7) space->policy.slack_bytes = space->policy.base_bytes = 0;
-    if (action % 8 == 7) lull_rc_heed_growth(space);
-    if (action % 8 < 3) space->policy.slack_bytes = UINT32_MAX;
+    if (action == 15) space->policy.slack_bytes = space->policy.base_bytes = 0;
+    if (action == 15) lull_rc_heed_growth(space);
+    if (action < 12) space->policy.slack_bytes = UINT32_MAX;
     if (action == 16) exhaust_memory();
     if (action > 16) lull_rc_set_limit(space, 0);
 }

@@ -55,6 +55,7 @@ static void verify(lull_cycle *cycle, lull_verifier *verifier) {
 
 static void find_the_dead(lull_cycle *cycle) {
     lull_marking *marking = cycle->mutators->marking;
+    if (cycle->info.full && !cycle->interrupted) lull_bridges_open_trials(cycle->mutators->bridges);
     if (cycle->interrupted)
         recover(cycle);
     else

@@ -158,6 +158,12 @@ void lull_cycle_settle(lull_cycle *cycle) {
         lull_finalizers_keep_objects(&cycle->dead, marker);
         lull_crew_mark(cycle->crew);
     }
+    if (mutators->bridges->tried) {
+        lull_grey_enter(grey, false, &marker->active);
+        lull_bridges_spare(mutators->bridges, &marker->tracer);
+        lull_crew_mark(cycle->crew);
+    }
+    lull_bridges_judge(mutators->bridges);
     lull_grey_move(grey, LULL_STAGE_DECIDED, LULL_STAGE_IDLE);
     lull_cycle_end_phase(cycle, LULL_PHASE_WEAK);
 }

@@ -49,7 +49,7 @@ struct lull_control {
     lull_plan plan;
     lull_hard_limit limit;
     lull_history history;
-    int64_t last_full_start_ns;
+    int64_t last_full_start_ns, last_full_end_ns, follow_up_asked_ns;
     int64_t marked_bytes, live_external_bytes; // the two parts of the live bytes
     int64_t tuned_burden_bytes;                // in the target
     uint64_t disabled;
@@ -337,6 +337,13 @@ uint64_t lull_control_request_relief(lull_control *control, bool full) {
     return epoch;
 }
 
+void lull_control_follow_up(lull_control *control) {
+    lull_lock(&control->lock);
+    if (control->follow_up_asked_ns <= control->last_full_start_ns) lull_service_wake(control->parts.collector);
+    control->follow_up_asked_ns = lull_now_ns();
+    lull_unlock(&control->lock);
+}
+
 // A cycle that is still waiting for its stop has read no root, so it serves a request made now.
 static bool running_cycle_serves(const lull_control *control, bool full) {
     const lull_epochs *epochs = &control->epochs;
@@ -456,6 +463,9 @@ int64_t lull_control_heed_timer(lull_control *control) {
     lull_lock(&control->lock);
     int64_t due_ns =
         control->disabled ? LULL_NEVER : lull_timer_deadline(&control->settings, control->last_full_start_ns);
+    if (due_ns != LULL_NEVER && control->follow_up_asked_ns > control->last_full_start_ns &&
+        !is_plain_schedule(control))
+        due_ns = lull_least(due_ns, lull_follow_up_deadline(control->last_full_start_ns, control->last_full_end_ns));
     if (lull_now_ns() >= due_ns) schedule(control, (lull_request){true, LULL_BY_TIMER}, lull_epochs_request_automatic);
     lull_unlock(&control->lock);
     return due_ns;
@@ -500,6 +510,7 @@ static void learn_from_cycle(lull_control *control, const lull_cycle_info *info,
     lull_pacer_measure(&control->pacer, &measure);
     if (info->full) {
         control->last_full_start_ns = info->start_ns;
+        control->last_full_end_ns = info->end_ns;
         control->marked_bytes = measure.old_bytes;
         control->live_external_bytes = lull_counter(&control->external.floor_bytes);
         retune(control);

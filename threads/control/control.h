@@ -53,6 +53,9 @@ void lull_control_add_finalizers(lull_control *control, int64_t count);
 // As lull_control_request, for a scarce thing that dead objects may be holding. 0 if no cycle may start for that.
 uint64_t lull_control_request_relief(lull_control *control, bool full);
 
+// Brings the timer's next full cycle forward, for garbage that finalizers have let go of.
+void lull_control_follow_up(lull_control *control);
+
 // The epoch of a cycle that reads its roots after this call.
 uint64_t lull_control_request(lull_control *control, bool full);
 // For the stress setting, unless cycles are disabled: ends the running cycle, starts another, and waits until that

@@ -14,6 +14,8 @@ typedef struct {
     lull_service *service;                          // the finalizer thread; fixed
     _Atomic int64_t added_count, run_count, run_ns; // relaxed counters
     _Atomic int64_t ahead_at_count; // a relaxed hint: the backlog is looked at once added_count reaches this
+    _Atomic int64_t chain_links[2]; // these two are relaxed hints: see threads/mutator/chains.h
+    _Atomic bool was_collected;     // by request, since the last drain
     lull_descriptor_watch descriptors;
 
     lull_mutex lock; // guards the rest, but for taking from a queue

@@ -2,6 +2,7 @@
 #include "threads/mutator/finalizing.h"
 
 #include "base/race_window.h"
+#include "threads/mutator/chains.h"
 #include "threads/mutator/pressure.h"
 
 enum { KNOWN_FLAGS = LULL_FINALIZE_ANY_THREAD | LULL_FINALIZE_WITH_OBJECT | LULL_FINALIZE_TRACE_DATA };
@@ -49,7 +50,9 @@ static void run_first(lull_thread *self, lull_record_queue *queue) {
     __attribute__((cleanup(end_finalizer))) running_finalizer running = {self, lull_record_queue_take(queue)};
     const lull_finalizer_record *record = running.record;
     self->finalizing = true;
+    lull_chain_signs signs = lull_chains_before(self);
     record->fn(self, record->kept_object ? lull_load(&record->kept_object->word) : NULL, record->data);
+    lull_chains_after(self, signs, record);
 }
 
 // Returns how many ran. A batch never spans two cycles' finalizers.
@@ -104,7 +107,14 @@ size_t lull_finalizers_run(lull_thread *self) {
     return run_task(self, (lull_finalizer_task){.drains = false});
 }
 
+static size_t drain(lull_thread *self) { return run_task(self, (lull_finalizer_task){.drains = true}); }
+
 size_t lull_finalizers_drain(lull_thread *self) {
     lull_check_caller(self, __func__);
-    return run_task(self, (lull_finalizer_task){.drains = true});
+    int64_t links = lull_chains_links(self, false);
+    size_t count = drain(self);
+    if (count &&
+        atomic_exchange_explicit(&self->mutators->finalizer_queues->was_collected, false, memory_order_relaxed))
+        count += lull_chains_follow(self, links, drain);
+    return count;
 }

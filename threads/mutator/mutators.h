@@ -4,6 +4,7 @@
 
 #include "threads/control/control.h"
 #include "threads/control/deferred.h"
+#include "threads/mutator/bridges.h"
 #include "threads/mutator/root_set.h"
 #include "threads/mutator/thread.h"
 
@@ -20,6 +21,7 @@ typedef struct lull_mutators {
     lull_deferred *deferred;
     lull_finalizer_table *finalizer_table;
     lull_finalizer_queues *finalizer_queues;
+    lull_bridges *bridges;
     lull_recorder *recorder;
 } lull_mutators;
 

@@ -38,6 +38,7 @@ void *lull_handle_get(lull_thread *self, const lull_handle *handle) {
 void lull_handle_set(lull_thread *self, lull_handle *handle, void *object) {
     lull_check_caller(self, __func__);
     check_handle(self, __func__, handle, LULL_HANDLE_USED);
+    self->dropped_handles++;
     lull_barrier_store_lasting(&self->barrier, &handle->word, (uintptr_t)object);
 }
 
@@ -45,6 +46,7 @@ void lull_handle_free(lull_thread *self, lull_handle *handle) {
     lull_check_caller(self, __func__);
     if (!handle) return;
     check_handle(self, __func__, handle, LULL_HANDLE_FREED);
+    self->dropped_handles++;
     lull_handles_put(&self->handles, &self->barrier, handle);
 }
 

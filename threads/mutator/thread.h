@@ -23,6 +23,7 @@ struct lull_thread {
     _Atomic bool exiting; // its roots are gone; relaxed: read by its duty, after the next transition
     bool is_pressed;      // see pressure.h
     uint64_t added_finalizers, reported_finalizers;
+    uint64_t dropped_handles; // freed or overwritten
     int64_t report_at_bytes, checked_in_at_bytes, allocations_until_stress;
     void *newest; // see lull_verifier_born
     lull_allocator allocator;
