@@ -21,7 +21,7 @@ SONAME := liblull.so.1
 DESCRIPTION := A concurrent, generational garbage collector
 
 CFLAGS ?= -O2 -g
-PACKAGES := gcc libc6-dev pkg-config liburcu-dev
+PACKAGES := gcc libc6-dev pkg-config liburcu-dev libdw-dev zlib1g-dev
 EXAMPLES :=
 TOOLS :=
 CHECKS :=
@@ -44,7 +44,7 @@ ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) $
 # Loop strength reduction may leave a loop with no pointer into its array. packaging/lull.specs has gcc's form of these.
 CLANG_KEEPS_POINTERS := -mllvm -disable-lsr -Wno-unused-command-line-argument
 KEEPS_POINTERS := -specs=packaging/lull.specs $(CLANG_KEEPS_POINTERS)
-LIBRARY_LIBS := -lurcu-cds -lurcu-common -lm
+LIBRARY_LIBS := -lurcu-cds -lurcu-common -lm -ldl
 ALL_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE) $(VARIANT_LDFLAGS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

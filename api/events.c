@@ -61,14 +61,6 @@ lull_result lull_listener_remove(lull_heap *heap, lull_listener listener, void *
     return lull_listeners_remove(&heap->reporter.listeners, listener, data);
 }
 
-static void call_unmanaged(const lull_heap *heap, void *(*fn)(void *), void *data) {
-    lull_thread *self = lull_current(heap);
-    if (self && !lull_member_is_native(&self->member))
-        lull_call_native(self, fn, data);
-    else
-        fn(data);
-}
-
 static void *flush(void *reporter) {
     lull_reporter_flush(reporter);
     return NULL;
@@ -80,9 +72,9 @@ lull_result lull_events_flush(lull_heap *heap) {
     if (lull_is_reporter_thread())
         return lull_fail(LULL_WRONG_STATE, "lull_events_flush: a listener would wait for itself");
     lull_stall stall = lull_stall_begin(LULL_DELAY_OTHER, __func__, 0);
-    call_unmanaged(heap, flush, &heap->reporter);
+    lull_call_unmanaged(heap, flush, &heap->reporter);
     lull_stall_end(&stall);
-    if (stall.track) call_unmanaged(heap, flush, &heap->reporter);
+    if (stall.track) lull_call_unmanaged(heap, flush, &heap->reporter);
     return LULL_OK;
 }
 
@@ -106,7 +98,7 @@ static lull_result change_tracing(lull_heap *heap, lull_tracing_step step, const
         return lull_fail(LULL_WRONG_STATE, "%s: a listener must not wait for another heap's", name);
     LULL_STALL(LULL_DELAY_OTHER, name, 0);
     tracing_call call = {.reporter = &heap->reporter, .step = step, .path = path};
-    call_unmanaged(heap, ask_reporter, &call);
+    lull_call_unmanaged(heap, ask_reporter, &call);
     return call.result == LULL_OK ? LULL_OK : lull_fail(call.result, "%s: %s", name, lull_last_error());
 }
 

@@ -30,6 +30,7 @@ static void read_settings(void *data, lull_settings *out) {
 static void init_parts(lull_heap *heap, const lull_settings *settings) {
     heap->created_ns = lull_now_ns();
     memcpy(heap->name, settings->name, sizeof heap->name);
+    heap->profile.memory = &heap->memory;
     heap->memory.generational = settings->generational;
     lull_ledger_add_record(&heap->memory.ledger, sizeof *heap);
     lull_marking_init(&heap->marking, &heap->memory, !settings->stop_the_world);
@@ -70,6 +71,7 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
     heap->mutators = (lull_mutators){.heap = heap,
                                      .stress = settings->stress,
                                      .before_detach = settings->verify ? lull_verify_at_detach : NULL,
+                                     .before_refusal = settings->heap_snapshot[0] ? lull_snapshot_at_limit : NULL,
                                      .marking = &heap->marking,
                                      .world = &heap->world,
                                      .roots = &heap->roots,
@@ -80,12 +82,14 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
                                      .finalizer_table = &heap->finalizer_table,
                                      .finalizer_queues = &heap->finalizer_queues,
                                      .bridges = &heap->bridges,
-                                     .recorder = heap->reporter.recorder};
+                                     .recorder = heap->reporter.recorder,
+                                     .profile = &heap->profile};
     return heap->control ? LULL_OK : lull_fail(LULL_NO_MEMORY, "no memory for a heap");
 }
 
 static lull_result start(lull_heap *heap, const lull_options *options, const lull_settings *settings) {
     lull_result result = create_core(heap, options, settings);
+    if (result == LULL_OK) result = lull_heap_files_open(heap, settings);
     if (result == LULL_OK) result = lull_reporter_open(&heap->reporter, settings);
     if (result == LULL_OK) result = connect_parts(heap, settings);
     if (result == LULL_OK) result = lull_service_start(&heap->witness);
@@ -98,6 +102,7 @@ static void free_heap(lull_heap *heap) {
     lull_collector_stop(&heap->collector);
     lull_deferred_destroy(&heap->deferred);
     lull_reporter_close(&heap->reporter);
+    lull_heap_files_close(heap);
     lull_service_stop(&heap->witness);
     lull_control_destroy(heap->control);
     lull_finalizer_queues_destroy(&heap->finalizer_queues);
@@ -159,6 +164,7 @@ lull_result lull_heap_destroy(lull_heap *heap) {
     lull_finalizer_thread_stop(&heap->finalizer_thread);
     lull_verify_at_end(heap);
     lull_fork_withdraw(heap);
+    lull_heap_files_finish(heap);
     free_heap(heap);
     set_cancel_state(cancel_state);
     return LULL_OK;

@@ -7,6 +7,7 @@
 #ifndef LULL_API_HEAP_H
 #define LULL_API_HEAP_H
 
+#include "api/heap_files.h"
 #include "threads/collector/collector.h"
 #include "threads/services/finalizer_thread.h"
 #include "threads/services/reporter.h"
@@ -37,9 +38,20 @@ struct lull_heap {
     LULL_OWN_LINE lull_collector collector;
     lull_finalizer_thread finalizer_thread;
     LULL_OWN_LINE lull_reporter reporter;
+    lull_profile profile;
+    lull_heap_files files;
 };
 
 // Calls that only read take a const heap, and still need its locks.
 static inline lull_heap *lull_heap_to_lock(const lull_heap *heap) { return (lull_heap *)(uintptr_t)heap; }
+
+// For a call that any thread may make, and that blocks.
+static inline void lull_call_unmanaged(const lull_heap *heap, void *(*fn)(void *), void *data) {
+    lull_thread *self = lull_current(heap);
+    if (self && !lull_member_is_native(&self->member))
+        lull_call_native(self, fn, data);
+    else
+        fn(data);
+}
 
 #endif

@@ -13,8 +13,7 @@ typedef struct {
     const void *address; // on the caller's stack, so no root unless that is scanned
     lull_reach reach;
     bool is_object;
-    lull_census *census;
-    lull_path *path;
+    lull_page_list draft;
 } inquiry;
 
 static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin origin) {
@@ -46,7 +45,7 @@ static void take_census(void *data) {
     inquiry *asked = data;
     begin_walk(asked, false);
     show_roots(asked, CALLERS_STACK);
-    asked->census = lull_reach_census(&asked->reach);
+    lull_census_draft(&asked->reach, &asked->draft);
     lull_reach_end(&asked->reach);
 }
 
@@ -56,7 +55,8 @@ lull_result lull_census_take(lull_thread *self, lull_census **out) {
     LULL_STALL(LULL_DELAY_INSPECT, __func__, 0);
     inquiry asked = {.caller = self};
     inspect(&asked, take_census);
-    *out = asked.census;
+    *out = lull_census_finish(&asked.draft, &self->allocator.memory->types);
+    if (*out) (*out)->heap_name = self->mutators->heap->name;
     return *out ? LULL_OK : lull_fail(LULL_NO_MEMORY, "lull_census_take: no memory to walk the heap");
 }
 
@@ -70,7 +70,7 @@ static void find_path(void *data) {
         show_roots(asked, CALLERS_STACK);
         lull_reach_search(&asked->reach, object);
     }
-    asked->path = lull_reach_path(&asked->reach, object);
+    lull_path_draft(&asked->reach, object, &asked->draft);
     lull_reach_end(&asked->reach);
 }
 
@@ -80,7 +80,7 @@ lull_result lull_why_alive(lull_thread *self, const void *address, lull_path **o
     LULL_STALL(LULL_DELAY_INSPECT, __func__, 0);
     inquiry asked = {.caller = self, .address = address};
     inspect(&asked, find_path);
-    *out = asked.path;
+    *out = lull_path_finish(&asked.draft);
     if (!asked.is_object) return lull_fail(LULL_INVALID, "lull_why_alive: %p lies in no object of this heap", address);
     return *out ? LULL_OK : lull_fail(LULL_NO_MEMORY, "lull_why_alive: no memory to walk the heap");
 }

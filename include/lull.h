@@ -11,7 +11,8 @@
  *   lull_weak_new, lull_ephemeron_new, lull_weak_map_new, lull_weak_map_put, lull_weak_map_add,
  *   lull_intern_set_new, lull_intern_set_add, lull_finalizers_run, lull_finalizers_drain,
  *   lull_fiber_switch, lull_fiber_tie, lull_events_flush, lull_census_take, lull_why_alive,
- *   lull_tracing_start, lull_tracing_stop, lull_tracing_dump, lull_rc_proxy_new, lull_rc_collect_mixed.
+ *   lull_tracing_start, lull_tracing_stop, lull_tracing_dump, lull_snapshot_write, lull_profile_write,
+ *   lull_rc_proxy_new, lull_rc_collect_mixed.
  * Each keeps its object arguments alive, except that lull_why_alive does not under LULL_PRECISE_ROOTS.
  *
  * Structs may gain fields and enums values; zero is always the default; an unknown flag is
@@ -28,6 +29,7 @@
 #include "lull/inspect.h"
 #include "lull/jit.h"
 #include "lull/objects.h"
+#include "lull/profile.h"
 #include "lull/roots.h"
 #include "lull/settings.h"
 #include "lull/stats.h"

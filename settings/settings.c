@@ -20,7 +20,19 @@ enum { DEFAULT_MAX_WORKERS = 16 };
 // Less would hold little beside its head, and is most likely a size that lacks its unit.
 enum { LEAST_TRACE_BYTES = 64 << 10 };
 
-typedef enum { SWITCH, TRISTATE, MODE, BYTES, DURATION, COUNT, FRACTION, LOG_PATH, TRACE_PATH, LABEL } setting_kind;
+typedef enum {
+    SWITCH,
+    TRISTATE,
+    MODE,
+    BYTES,
+    DURATION,
+    COUNT,
+    FRACTION,
+    LOG_PATH,
+    TRACE_PATH,
+    FILE_PATH,
+    LABEL
+} setting_kind;
 
 typedef struct {
     const char *name;
@@ -56,6 +68,7 @@ static const setting table[] = {
     {FIELD(trace_limit_bytes, BYTES), .least = LEAST_TRACE_BYTES, .word = "unlimited", .word_value = INT64_MAX},
     {FIELD(trace_ring_bytes, BYTES), .least = LEAST_TRACE_BYTES, .word = "off"},
     {TIME(trace_threshold), .word = "off"},
+    {FIELD(heap_profile_period_bytes, BYTES), .least = 1, .most = 1024 * MIB},
     {.name = "mode",
      .kind = MODE,
      .offset = offsetof(lull_settings, stop_the_world),
@@ -67,6 +80,8 @@ static const setting table[] = {
     {FIELD(stress, COUNT), .at_creation = true, .word = "off"},
     {TEXT(log, LOG_PATH)},
     {TEXT(trace, TRACE_PATH)},
+    {TEXT(heap_profile, FILE_PATH)},
+    {TEXT(heap_snapshot, FILE_PATH)},
     {TEXT(name, LABEL)},
 };
 enum { SETTINGS = sizeof table / sizeof *table };
@@ -89,7 +104,8 @@ static void set_defaults(lull_settings *out) {
         .finalizer_batch_size = 100,
         .finalizer_max_time_in_task_ns = 5 * LULL_MS,
         .finalizer_min_time_between_tasks_ns = 10 * LULL_MS,
-        .trace_limit_bytes = 512 * MIB, // each of its two files is then one that a browser's viewer still opens
+        .trace_limit_bytes = 512 * MIB,   // each of its two files is then one that a browser's viewer still opens
+        .heap_profile_period_bytes = MIB, // a sample takes a few microseconds, and a thread fills this in 300 at best
         .generational = true,
         .workers = cores < DEFAULT_MAX_WORKERS ? cores : DEFAULT_MAX_WORKERS,
     };
@@ -149,13 +165,14 @@ static lull_result keep_text(const setting *row, const char *text, char *out) {
 
 // Nobody who writes log=off wants a file called "off".
 static lull_result parse_path(const setting *row, const char *text, char *out) {
+    bool is_stdout = lull_word_in(text, "stdout") || strcmp(text, "-") == 0;
     if (lull_word_in(text, LULL_WORDS_OFF " none")) {
         text = "";
-    } else if (lull_word_in(text, "stdout") || strcmp(text, "-") == 0) {
+    } else if (row->kind != FILE_PATH && is_stdout) {
         text = "stdout";
-    } else if (lull_word_in(text, LULL_WORDS_ON " stderr")) {
-        if (row->kind == TRACE_PATH)
-            return lull_fail(LULL_INVALID, "trace: \"%s\" is not a path; use the name of a file, or off", text);
+    } else if (is_stdout || lull_word_in(text, LULL_WORDS_ON " stderr")) {
+        if (row->kind != LOG_PATH)
+            return lull_fail(LULL_INVALID, "%s: \"%s\" is not a path; use the name of a file, or off", row->name, text);
         text = "stderr";
     }
     return keep_text(row, text, out);
@@ -174,6 +191,7 @@ static lull_result parse_value(const setting *row, const char *text, lull_settin
         return lull_parse_real(row->name, text, field);
     case LOG_PATH:
     case TRACE_PATH:
+    case FILE_PATH:
         return parse_path(row, text, field);
     case LABEL:
         return keep_text(row, text, field);

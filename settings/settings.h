@@ -9,7 +9,7 @@
 
 enum { LULL_MAX_WORKERS = 256 }; // memory bandwidth runs out long before, so a larger number is a mistake
 
-enum { LULL_HEAP_NAME_BYTES = 64 };
+enum { LULL_HEAP_NAME_BYTES = 64, LULL_SHORT_PATH_BYTES = 1024 }; // settings are copied to the stacks of fibers
 
 typedef enum { LULL_UNSET, LULL_OFF, LULL_ON } lull_tristate;
 
@@ -21,11 +21,13 @@ typedef struct {
     int64_t regular_interval_ns, watchdog_ns; // a watchdog_ns of 0 turns the watchdog off
     int64_t finalizer_batch_size, finalizer_max_time_in_task_ns, finalizer_min_time_between_tasks_ns;
     int64_t trace_limit_bytes, trace_ring_bytes, trace_threshold_ns; // 0 turns off either of the last two
+    int64_t heap_profile_period_bytes;
 
     // Fixed at creation.
     bool stop_the_world, generational, verify;
     int64_t workers, stress;
     char log[PATH_MAX], trace[PATH_MAX]; // empty: none
+    char heap_profile[LULL_SHORT_PATH_BYTES], heap_snapshot[LULL_SHORT_PATH_BYTES];
     char name[LULL_HEAP_NAME_BYTES];
 } lull_settings;
 

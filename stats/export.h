@@ -6,7 +6,7 @@
 #include "stats/text.h"
 
 // Of the JSON.
-enum { LULL_STATS_VERSION = 2, LULL_CENSUS_VERSION = 1, LULL_PATH_VERSION = 1 };
+enum { LULL_STATS_VERSION = 2, LULL_CENSUS_VERSION = 2, LULL_PATH_VERSION = 1 };
 
 typedef struct {
     const char *name; // the setting, or NULL

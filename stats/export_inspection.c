@@ -7,10 +7,12 @@
 #include "stats/export.h"
 
 static void add_census_text(lull_text *text, const lull_census *census) {
-    lull_text_format(text, "%10s %12s  type\n", "bytes", "objects");
+    lull_text_format(text, "%10s %12s  type, and samples\n", "bytes", "objects");
     for (const lull_census_entry *type = census->types; type < census->types + census->count; type++) {
         lull_text_format(text, "%10s %12" PRIu64 "  ", lull_figure_bytes(type->bytes).text, type->objects);
         lull_text_quote(text, type->name, LULL_QUOTE_JSON);
+        for (size_t i = 0; i < LULL_CENSUS_SAMPLES && type->samples[i]; i++)
+            lull_text_format(text, " %p", type->samples[i]);
         lull_text_add(text, "\n");
     }
     lull_text_format(text, "%10s %12" PRIu64 "  in all\n", lull_figure_bytes(census->bytes).text, census->objects);
@@ -22,8 +24,11 @@ static void add_census_json(lull_text *text, const lull_census *census) {
     for (const lull_census_entry *type = census->types; type < census->types + census->count; type++) {
         lull_text_add(text, type == census->types ? "{\"name\":" : ",{\"name\":");
         lull_text_quote(text, type->name, LULL_QUOTE_JSON);
-        lull_text_format(text, ",\"id\":%" PRIu32 ",\"objects\":%" PRIu64 ",\"bytes\":%" PRId64 "}", type->type.id,
-                         type->objects, type->bytes);
+        lull_text_format(text, ",\"id\":%" PRIu32 ",\"objects\":%" PRIu64 ",\"bytes\":%" PRId64 ",\"samples\":[",
+                         type->type.id, type->objects, type->bytes);
+        for (size_t i = 0; i < LULL_CENSUS_SAMPLES && type->samples[i]; i++)
+            lull_text_format(text, "%s\"%p\"", i ? "," : "", type->samples[i]);
+        lull_text_add(text, "]}");
     }
     lull_text_add(text, "]}\n");
 }
@@ -33,10 +38,10 @@ static void add_census_family(lull_text *text, const lull_census *census, bool b
     const char *name = bytes ? "census_bytes" : "census_objects";
     lull_export_family(text, name, "gauge", bytes ? "Bytes in live objects, by type." : "Live objects, by type.");
     for (const lull_census_entry *type = census->types; type < census->types + census->count; type++) {
-        lull_text_format(text, "lull_%s{type=", name);
-        lull_text_quote(text, type->name, LULL_QUOTE_PROMETHEUS);
-        lull_text_format(text, ",id=\"%" PRIu32 "\"} %" PRIu64 "\n", type->type.id,
-                         bytes ? (uint64_t)type->bytes : type->objects);
+        char id[16];
+        (void)snprintf(id, sizeof id, "%" PRIu32, type->type.id);
+        lull_export_series(text, name, census->heap_name, LULL_LABELS("type", type->name, "id", id));
+        lull_text_format(text, "%" PRIu64 "\n", bytes ? (uint64_t)type->bytes : type->objects);
     }
 }
 

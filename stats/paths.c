@@ -1,6 +1,8 @@
 #include "stats/paths.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,6 +38,17 @@ lull_result lull_paths_check_apart(const char *name, const char *path, const cha
     if (!path[0] || !other[0] || (strcmp(path, other) != 0 && !is_same_file(path, other))) return LULL_OK;
     return lull_fail(LULL_INVALID, "%s=%.200s and %s=%.200s are the same file; give each a file of its own", name, path,
                      other_name, other);
+}
+
+lull_result lull_path_for_later(char out[PATH_MAX], const char *name, const char *path) {
+    char folder[PATH_MAX + 1], resolved[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(name_in(path) - path), path);
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    int error = exists && S_ISDIR(status.st_mode) ? EISDIR : 0;
+    if (!error && (!realpath(folder, resolved) || access(exists ? path : resolved, W_OK) != 0)) error = errno;
+    if (!error && snprintf(out, PATH_MAX, "%s/%s", resolved, name_in(path)) >= PATH_MAX) error = ENAMETOOLONG;
+    return error ? lull_fail(LULL_SYSTEM, "%s: cannot write to \"%.500s\": %s", name, path, strerror(error)) : LULL_OK;
 }
 
 bool lull_path_with_tag(char out[PATH_MAX], const char *path, const char *tag) {

@@ -31,7 +31,7 @@ typedef struct {
 } part;
 
 struct lull_trace_writer {
-    lull_trace_file file;
+    lull_output_file file;
     lull_trace_text out; // what is not in the file or the ring yet
     int64_t start_ns;    // these two: of the part that out belongs to
     bool is_partial;
@@ -112,7 +112,7 @@ lull_result lull_trace_writer_open(const char *path, bool from_creation, lull_tr
     trace->clock_offset_ns = best_clock_offset_ns();
     trace->has_flushed = from_creation;
     begin_part(trace, !from_creation);
-    int error = lull_trace_file_open_free(&trace->file, path);
+    int error = lull_output_file_open_free(&trace->file, path);
     if (!error) {
         add_head(trace, &trace->out, trace->start_ns, trace->is_partial);
         error = lull_trace_file_append(&trace->file, &trace->out.text);
@@ -172,7 +172,7 @@ void lull_trace_writer_settings(lull_trace_writer *trace, const lull_trace_setup
 
 // ---- The ring ----
 
-static int write_ring(const lull_trace_writer *trace, lull_trace_file *to) {
+static int write_ring(const lull_trace_writer *trace, lull_output_file *to) {
     lull_trace_text edge = {.pid = trace->out.pid};
     const part *oldest =
         trace->ring_count ? trace->ring : &(part){.start_ns = trace->start_ns, .is_partial = trace->is_partial};
@@ -196,8 +196,8 @@ lull_result lull_trace_writer_dump(lull_trace_writer *trace, const char *path) {
     (void)snprintf(tag, sizeof tag, "dump-%" PRId64, trace->dumps % most + 1);
     int error = path || lull_path_with_tag(numbered, trace->file.path, tag) ? 0 : ENAMETOOLONG;
     trace->dumps += !path;
-    lull_trace_file file;
-    if (!error) error = lull_trace_file_open(&file, path ? path : numbered);
+    lull_output_file file;
+    if (!error) error = lull_output_file_open(&file, path ? path : numbered);
     if (!error) {
         error = write_ring(trace, &file);
         int closing_error = lull_trace_file_close(&file);
@@ -205,7 +205,7 @@ lull_result lull_trace_writer_dump(lull_trace_writer *trace, const char *path) {
     }
     if (!error) return LULL_OK;
     return lull_fail(LULL_SYSTEM, "trace: cannot write to \"%.500s\": %s", path ? path : numbered,
-                     error == EWOULDBLOCK ? "a heap is tracing to it" : strerror(error));
+                     lull_output_error(error));
 }
 
 static void dump_for_delay(lull_trace_writer *trace) {
@@ -250,8 +250,8 @@ static int replace_file(lull_trace_writer *trace) {
     if (!lull_path_with_tag(earlier, trace->file.path, "earlier")) return ENAMETOOLONG;
     LULL_SECTION(); // a child of fork closes whichever file it finds
     if (rename(trace->file.path, earlier) != 0) return errno;
-    lull_trace_file next;
-    int error = lull_trace_file_open_free(&next, trace->file.path);
+    lull_output_file next;
+    int error = lull_output_file_open_free(&next, trace->file.path);
     if (error) return error;
     lull_trace_file_close(&trace->file);
     trace->file = next;
@@ -328,7 +328,7 @@ void lull_trace_writer_end(lull_trace_writer *trace, uint64_t dropped) {
     add_changes(trace, dropped);
     if (trace->ring_bytes) {
         if (trace->dump_due_ns != LULL_NEVER) dump_for_delay(trace);
-        int error = lull_trace_file_empty(&trace->file);
+        int error = lull_output_file_empty(&trace->file);
         give_up(trace, error ? error : write_ring(trace, &trace->file));
     } else {
         lull_trace_add_end(&trace->out, lull_now_ns());

@@ -1,44 +1,36 @@
 #include "core/inspect/reach.h"
 
-#include <stdlib.h>
-
 #include "base/pages.h"
-
-static uint64_t *seen_word(const lull_reach *reach, size_t object) {
-    return &reach->seen[object / LULL_GRANULE_BYTES / 64];
-}
-
-static uint64_t seen_bit(size_t object) { return UINT64_C(1) << object / LULL_GRANULE_BYTES % 64; }
-
-static bool is_seen(const lull_reach *reach, size_t object) { return *seen_word(reach, object) & seen_bit(object); }
 
 void lull_reach_begin(lull_reach *reach, lull_memory *memory, bool keeps_paths) {
     *reach = (lull_reach){.memory = memory,
                           .keeps_paths = keeps_paths,
-                          .seen_bytes = lull_arena_bytes(&memory->arena) / LULL_GRANULE_BYTES / 8};
+                          .seen_bytes = lull_arena_bytes(&memory->arena) / LULL_GRANULE_BYTES / 8 + sizeof(uint64_t)};
     reach->seen = lull_pages_map(reach->seen_bytes, 1);
-    reach->failed = !reach->seen;
+    reach->failed =
+        !reach->seen || (!keeps_paths && !lull_object_set_init(&reach->pending, lull_arena_bytes(&memory->arena)));
     lull_waiting_keys_init(&reach->waiting, &memory->ledger);
 }
 
-static bool make_room(lull_reach *reach) {
-    if (reach->count < reach->capacity) return true;
-    size_t capacity = 2 * reach->capacity + 1024;
-    lull_finding *findings = reallocarray(reach->findings, capacity, sizeof *findings);
-    reach->failed = !findings;
-    if (!findings) return false;
-    reach->findings = findings;
-    reach->capacity = capacity;
-    return true;
+static void find(lull_reach *reach, const lull_finding *found) {
+    size_t granule = found->object / LULL_GRANULE_BYTES;
+    reach->seen[granule / 64] |= UINT64_C(1) << granule % 64;
+    if (reach->keeps_paths)
+        reach->failed = !lull_page_list_add(&reach->findings, found, sizeof *found);
+    else
+        lull_object_set_add(&reach->pending, found->object);
+}
+
+void lull_reach_add_root(lull_reach *reach, size_t object) {
+    if (!reach->failed && !lull_reach_has_seen(reach, object)) find(reach, &(lull_finding){.object = object});
 }
 
 static void follow(lull_reach *reach, lull_finding from, const lull_slot *slot) {
     size_t object = lull_arena_resolve(&reach->memory->arena, lull_slot_read(slot));
-    if (reach->failed || object == LULL_NO_OBJECT || is_seen(reach, object) || !make_room(reach)) return;
-    *seen_word(reach, object) |= seen_bit(object);
+    if (reach->failed || object == LULL_NO_OBJECT || lull_reach_has_seen(reach, object)) return;
     from.object = object;
     from.slot = slot;
-    reach->findings[reach->count++] = from;
+    find(reach, &from);
 }
 
 static void visit(lull_tracer *tracer, const lull_slot *slots, size_t count) {
@@ -58,7 +50,7 @@ static void follow_value(lull_reach *reach, const lull_ephemeron *ephemeron) {
 static void scan_ephemeron(lull_reach *reach, lull_ephemeron *ephemeron) {
     size_t key = lull_weak_referent(&ephemeron->key);
     if (key == LULL_CLEARED) return;
-    if (key == LULL_NO_OBJECT || is_seen(reach, key))
+    if (key == LULL_NO_OBJECT || lull_reach_has_seen(reach, key))
         follow_value(reach, ephemeron);
     else
         lull_waiting_keys_add(&reach->waiting, ephemeron);
@@ -80,9 +72,10 @@ static void scan(lull_reach *reach, size_t object) {
 }
 
 size_t lull_reach_next(lull_reach *reach) {
-    if (reach->failed || reach->next == reach->count) return LULL_NO_OBJECT;
-    size_t object = reach->findings[reach->keeps_paths ? reach->next++ : --reach->count].object;
-    scan(reach, object);
+    if (reach->failed || (reach->keeps_paths && reach->next == lull_reach_finding_count(reach))) return LULL_NO_OBJECT;
+    const lull_finding *findings = reach->findings.items;
+    size_t object = reach->keeps_paths ? findings[reach->next++].object : lull_object_set_take(&reach->pending);
+    if (object != LULL_NO_OBJECT) scan(reach, object);
     return object;
 }
 
@@ -99,6 +92,7 @@ static void unlink_waiting(lull_waiting_keys *table) {
 
 void lull_reach_end(lull_reach *reach) {
     unlink_waiting(&reach->waiting);
-    free(reach->findings);
+    lull_page_list_free(&reach->findings);
+    lull_object_set_free(&reach->pending);
     lull_pages_unmap(reach->seen, reach->seen_bytes);
 }

@@ -1,11 +1,14 @@
 // A walk of everything that the roots reach, apart from the marker, for a census or to explain one object.
 //
-// Threads: one, between cycles, with the world stopped. It leaves the heap as it found it.
+// Threads: one, between cycles, with the world stopped. It leaves the heap as it found it. Nothing in this folder
+// calls malloc, stdio or the loader inside the stop, since a stopped thread may hold their locks.
 #ifndef LULL_CORE_INSPECT_REACH_H
 #define LULL_CORE_INSPECT_REACH_H
 
 #include <lull/inspect.h>
 
+#include "base/page_list.h"
+#include "core/inspect/object_set.h"
 #include "core/marking/roots.h"
 #include "core/marking/waiting_keys.h"
 #include "core/memory/memory.h"
@@ -23,14 +26,15 @@ typedef struct {
 
 typedef struct {
     const lull_memory *memory;
-    // With paths the walk is breadth first, and keeps every finding after its holder's. Without, the
-    // findings are a stack, which stays small.
+    // With paths the walk is breadth first, and keeps every finding after its holder's. Without, what is
+    // still to be scanned is a set, which stays small.
     bool keeps_paths;
-    bool failed; // for lack of memory
-    uint64_t *seen;
+    bool failed;    // for lack of memory
+    uint64_t *seen; // a bit for each granule
     size_t seen_bytes;
-    lull_finding *findings;
-    size_t count, capacity, next;
+    lull_page_list findings;
+    size_t next; // of those, to scan
+    lull_object_set pending;
     lull_waiting_keys waiting;
 } lull_reach;
 
@@ -44,8 +48,17 @@ typedef struct {
 // reach must not move afterwards. Once it has failed, the walk finds nothing more.
 void lull_reach_begin(lull_reach *reach, lull_memory *memory, bool keeps_paths);
 lull_reach_source lull_reach_roots(lull_reach *reach, lull_root_origin origin);
+void lull_reach_add_root(lull_reach *reach, size_t object); // in a walk without paths
 // The next object, each once, or LULL_NO_OBJECT. More roots may be shown after that.
 size_t lull_reach_next(lull_reach *reach);
 void lull_reach_end(lull_reach *reach);
+
+static inline bool lull_reach_has_seen(const lull_reach *reach, size_t object) {
+    return reach->seen[object / LULL_GRANULE_BYTES / 64] >> object / LULL_GRANULE_BYTES % 64 & 1;
+}
+
+static inline size_t lull_reach_finding_count(const lull_reach *reach) {
+    return reach->findings.bytes / sizeof(lull_finding);
+}
 
 #endif

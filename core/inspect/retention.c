@@ -13,14 +13,17 @@ bool lull_reach_search(lull_reach *reach, size_t object) {
 
 // The finding of an object, among those below end; NULL if there is none.
 static const lull_finding *finding_of(const lull_reach *reach, size_t object, size_t end) {
+    const lull_finding *findings = reach->findings.items;
     while (end--)
-        if (reach->findings[end].object == object) return &reach->findings[end];
+        if (findings[end].object == object) return &findings[end];
     return NULL;
 }
 
 // A holder is found before what it holds, so a whole path costs one pass.
 static const lull_finding *step_before(const lull_reach *reach, const lull_finding *found) {
-    return found->root ? NULL : finding_of(reach, found->holder, (size_t)(found - reach->findings));
+    return found->root
+               ? NULL
+               : finding_of(reach, found->holder, (size_t)(found - (const lull_finding *)reach->findings.items));
 }
 
 static lull_path_step step_of(const lull_memory *memory, const lull_finding *found) {
@@ -38,25 +41,37 @@ static lull_path_step step_of(const lull_memory *memory, const lull_finding *fou
     return step;
 }
 
-lull_path *lull_reach_path(lull_reach *reach, size_t object) {
-    if (reach->failed) return NULL;
-    const lull_finding *last = finding_of(reach, object, reach->count), *first = NULL;
+void lull_path_draft(lull_reach *reach, size_t object, lull_page_list *draft) {
+    if (reach->failed) return;
+    const lull_finding *last = finding_of(reach, object, lull_reach_finding_count(reach)), *first = NULL;
     size_t length = 0;
     for (const lull_finding *each = last; each; each = step_before(reach, each), length++) first = each;
 
-    // One allocation, with a copy of the name of a thread that may since have gone.
+    // The path, its steps, and a copy of the name of a thread that may since have gone.
     const char *thread = first ? first->thread : "";
     size_t name_bytes = strlen(thread) + 1;
-    lull_path *path = malloc(sizeof *path + length * sizeof(lull_path_step) + name_bytes);
-    reach->failed = !path;
-    if (!path) return NULL;
+    size_t bytes = sizeof(lull_path) + length * sizeof(lull_path_step) + name_bytes;
+    if (!lull_page_list_reserve(draft, bytes)) return;
+    draft->bytes = bytes;
+    lull_path *path = draft->items;
     lull_path_step *steps = (lull_path_step *)(path + 1);
-    *path = (lull_path){.thread = memcpy(steps + length, thread, name_bytes), .length = length, .steps = steps};
+    *path = (lull_path){.length = length};
+    memcpy(steps + length, thread, name_bytes);
     if (first) path->root = first->root;
     // A stack is read through copies, and a finalizer's slot is the library's own.
     if (first && path->root != LULL_ROOT_STACK && path->root != LULL_ROOT_FINALIZER) path->root_slot = first->slot;
     for (const lull_finding *each = last; each; each = step_before(reach, each))
         steps[--length] = step_of(reach->memory, each);
+}
+
+lull_path *lull_path_finish(lull_page_list *draft) {
+    lull_path *path = draft->bytes ? malloc(draft->bytes) : NULL;
+    if (path) {
+        memcpy(path, draft->items, draft->bytes);
+        path->steps = (const lull_path_step *)(path + 1);
+        path->thread = (const char *)(path->steps + path->length);
+    }
+    lull_page_list_free(draft);
     return path;
 }
 

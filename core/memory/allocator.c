@@ -146,9 +146,13 @@ bool lull_allocator_next_run(lull_allocator *allocator, lull_source *source) {
         return false;
     }
     size_t end = start + cell_bytes, most = lull_least(start + source->run_bytes, last);
+    size_t period = (size_t)lull_counter(&allocator->memory->sample_period_bytes);
+    if (LULL_RARELY(period))
+        most = lull_least(most, end + lull_sampler_pass(&allocator->sampler, &source->samples, period, cell_bytes));
     if (source->fresh) end += ((most - start - 1) * shape->reciprocal >> 32) * cell_bytes;
     while (end < most && cell_is_free(sides, end)) end += cell_bytes;
 
+    if (LULL_RARELY(period)) source->samples.gap -= end - start - cell_bytes;
     source->next = end;
     if (source->run_bytes < FULL_RUN_BYTES) source->run_bytes *= 2;
     lull_asan_allow(arena->base + start, end - start);
@@ -184,8 +188,9 @@ bool lull_allocator_refill(lull_allocator *allocator, lull_source *source, bool 
 static void retire_block(lull_allocator *allocator, lull_source *source) {
     lull_memory *memory = allocator->memory;
     size_t unused = (size_t)(source->run->limit - source->run->cursor);
-    set_open_bytes(allocator, source, 0);
     if (unused) {
+        set_open_bytes(allocator, source, 0);
+        if (lull_counter(&memory->sample_period_bytes)) source->samples.gap += unused;
         stamp(&memory->arena, lull_offset_of(memory, source->run->cursor), unused, source->shape->cell_bytes, 0);
         lull_asan_forbid(source->run->cursor, unused);
         lull_allocator_count(allocator, -(int64_t)unused);

@@ -12,6 +12,7 @@
 
 #include "base/counter.h"
 #include "core/memory/memory.h"
+#include "core/memory/sampler.h"
 
 // Where a thread gets the runs of one shape.
 typedef struct lull_source {
@@ -27,6 +28,7 @@ typedef struct lull_source {
     uint8_t block_pages;
     bool fresh;  // the block has no object from next on
     bool active; // in the allocator's list
+    lull_sample_stream samples;
 } lull_source;
 
 // What a thread has for one type.
@@ -49,6 +51,7 @@ typedef struct {
     int64_t open_bytes;               // the part of that in runs, whose unused ends will be given back
     _Atomic int64_t used_bytes;       // the rest, which never falls; relaxed: others only estimate
     bool has_waited;                  // see lull_ledger_room_bytes
+    lull_sampler sampler;
 } lull_allocator;
 
 void lull_allocator_destroy(lull_allocator *allocator);

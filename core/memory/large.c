@@ -44,6 +44,9 @@ void *lull_large_publish(lull_allocator *allocator, lull_large *large) {
     lull_side_set(lull_side_at(&memory->arena, object), memory->colours.newborn | large->shape->traits);
     lull_block_move(&memory->arena.blocks[extent.first], LULL_BLOCK_FULL);
     lull_allocator_count(allocator, (int64_t)lull_counted_bytes(large->bytes));
+    size_t period = (size_t)lull_counter(&memory->sample_period_bytes);
+    if (period)
+        lull_sampler_pass(&allocator->sampler, &allocator->sampler.large, period, lull_counted_bytes(large->bytes));
     end_reservation(memory, large);
     return memory->arena.base + object;
 }

@@ -27,6 +27,8 @@ typedef struct {
     uint64_t epoch;
     uint32_t flip_frontier; // every condemned object is in a page below this
 
+    _Atomic int64_t sample_period_bytes; // 0 with no profile; relaxed: an allocator may follow it late
+
     lull_types types;
     lull_ledger ledger;
     LULL_OWN_LINE lull_page_pool pool;

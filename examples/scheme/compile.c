@@ -7,6 +7,7 @@
 
 code *emit(interp *t, code instruction) {
     instruction.where = t->roots.where;
+    instruction.owner = t->roots.owner;
     code *fresh = allocate(t, runtime.code, sizeof *fresh);
     *fresh = instruction; // GC: the newest object; working backwards means that code is never patched
     return fresh;
@@ -83,7 +84,10 @@ static code *compile_lambda(interp *t, value name, value parameters, value body,
     }
     names = reverse_onto(t, add_definitions(t, body, cons(t, names, scope), names), NIL);
     lambda.count = (uint32_t)list_length(t, names);
+    value outer = t->roots.owner;
+    if (name != FALSE) t->roots.owner = name;
     lambda.other = compile_sequence(t, body, cons(t, names, scope), runtime.roots.finish);
+    t->roots.owner = outer;
     return emit(t, lambda);
 }
 
@@ -173,6 +177,7 @@ static code *compile(interp *t, value x, value scope, code *next) {
 
 value compile_procedure(interp *t, value form, value where) {
     t->roots.where = where;
+    t->roots.owner = 0;
     // Not a tail call, so that the form's line stays on the stack for an error's report.
     code *body = compile(t, form, NIL, emit(t, (code){.op = OP_PASS, .next = runtime.roots.finish}));
     t->roots.where = 0;

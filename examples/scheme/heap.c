@@ -21,7 +21,8 @@ bool heap_create(void) {
          {.name = "continuation", .flags = LULL_ALL_REFS, .first_ref = offsetof(continuation, stack) / sizeof(value)}},
         {&runtime.code,
          {.name = "code",
-          .ref_words = LULL_REF(code, next) | LULL_REF(code, other) | LULL_REF(code, operand) | LULL_REF(code, where)}},
+          .ref_words = LULL_REF(code, next) | LULL_REF(code, other) | LULL_REF(code, operand) | LULL_REF(code, where) |
+                       LULL_REF(code, owner)}},
         {&runtime.record, {.name = "record", .ref_words = 1}},
     };
     if (lull_heap_create(&(lull_options){0}, &runtime.heap) != LULL_OK) return false;
@@ -42,7 +43,9 @@ static void trace_interp(void *data, lull_tracer *tracer) {
 bool interp_attach(interp *t, const char *name) {
     *t = (interp){.stack_limit = DEFAULT_STACK_LIMIT};
     lull_thread_options options = {.name = name, .trace_roots = trace_interp, .data = t};
-    return lull_attach(runtime.heap, &options, &t->gc) == LULL_OK;
+    if (lull_attach(runtime.heap, &options, &t->gc) != LULL_OK) return false;
+    lull_profile_frames(t->gc, read_call_stack, t);
+    return true;
 }
 
 void interp_detach(interp *t) {

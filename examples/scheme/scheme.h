@@ -38,6 +38,7 @@ typedef struct {
         const code *pc;
         value thread;
         value where; // in the reader and the compiler: the place in the source
+        value owner; // in the compiler: see code
         value raised, raised_where;
     } roots;
     jmp_buf *escape;
@@ -143,6 +144,9 @@ static inline size_t length_of(const vector_store *items) { return (size_t)integ
 // collector.c
 void table_put(interp *t, lull_weak_map *map, value key, value v);
 void collect_and_finalize(interp *t);
+
+// profile.c
+size_t read_call_stack(void *data, lull_source_frame *frames, size_t most);
 
 // strings.c
 int compare_strings(const string *a, const string *b);

@@ -114,6 +114,7 @@ typedef struct code {
     struct code *next, *other;
     value operand;
     value where; // (file . line), or 0
+    value owner; // the name of the innermost procedure that has one, or 0
     opcode op;
     uint32_t count, depth, required;
     bool has_rest;

@@ -8,11 +8,15 @@
 
 LULL_BEGIN_API
 
+enum { LULL_CENSUS_SAMPLES = 4 };
+
 typedef struct {
     lull_type type;
     const char *name; /* lasts as long as the heap */
     uint64_t objects;
     int64_t bytes; /* as rounded up */
+    /* Some of the objects, picked at random, for lull_why_alive; then NULLs. The census does not keep them alive. */
+    const void *samples[LULL_CENSUS_SAMPLES];
 } lull_census_entry;
 
 /* The objects that the roots reach, by type. */
@@ -21,6 +25,7 @@ typedef struct {
     int64_t bytes;
     size_t count;
     const lull_census_entry *types; /* those with a live object, the most bytes first */
+    const char *heap_name;          /* the setting "name"; lasts as long as the heap */
 } lull_census;
 
 lull_result lull_census_take(lull_thread *self, lull_census **out);
@@ -62,6 +67,10 @@ lull_result lull_why_alive(lull_thread *self, const void *address, lull_path **o
 /* As text or JSON. Text shortens a long run of equal steps, such as a list. */
 lull_result lull_path_write(const lull_path *path, lull_format format, FILE *to);
 void lull_path_free(lull_path *path);
+
+/* Every object that the roots reach, with its type, size and references but not its contents, in the .heapsnapshot
+ * format of Chrome's DevTools. The setting heap_snapshot writes one when an allocation first fails at the limit. */
+lull_result lull_snapshot_write(lull_thread *self, const char *path);
 
 LULL_END_API
 

@@ -199,6 +199,8 @@ static void add_own_paths(lull_text *text, const char *settings, size_t number, 
     char tag[64];
     snprintf(tag, sizeof tag, "%02zu-%s", number, of->name);
     add_own_path(text, "trace", parsed.trace, tag);
+    add_own_path(text, "heap_profile", parsed.heap_profile, tag);
+    add_own_path(text, "heap_snapshot", parsed.heap_snapshot, tag);
 }
 
 static bool run_all(const request *asked, const char *settings, tally *total) {

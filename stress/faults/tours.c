@@ -45,6 +45,8 @@ static void inspect(lull_thread *self, const link *last, FILE *sink) {
     REQUIRE(path->length && path->steps[path->length - 1].object == last, "a path does not lead to its object");
     INSIST(lull_path_write(path, LULL_FORMAT_JSON, sink) == LULL_OK);
     lull_path_free(path);
+    INSIST(lull_snapshot_write(self, "/dev/null") == LULL_OK);
+    INSIST(lull_profile_write(run.heap, "/dev/null") == LULL_OK);
 }
 
 static void count_cycle(const lull_event *event, void *data) {
@@ -62,6 +64,7 @@ void tour_reports(void) {
     void *roots[4] = {0};
     lull_frame frame;
     lull_frame_push(self, &frame, roots, 4);
+    lull_profile_start(run.heap); // unless the settings have
     lull_span span = lull_span_begin(self, "tour");
     link *last = build_chain(self, define_type((lull_layout){.name = "link", .flags = LULL_ALL_REFS}), roots);
     lull_span_end(self, span);

@@ -94,15 +94,17 @@ Test(export, labels_each_heap_and_gives_no_quantile_of_nothing) {
 }
 
 Test(export, keeps_type_names_as_text) {
-    const lull_census_entry types[] = {{{3}, "Map<\"k\",\\v>\n", 2, 64}, {{4}, "Map<\"k\",\\v>\n", 1, 16}};
-    const lull_census census = {3, 80, 2, types};
+    const lull_census_entry types[] = {{{3}, "Map<\"k\",\\v>\n", 2, 64, {(void *)0x10, (void *)0x30}},
+                                       {{4}, "Map<\"k\",\\v>\n", 1, 16, {0}}};
+    const lull_census census = {3, 80, 2, types, NULL};
     char *metrics = WRITTEN(lull_census_write, &census, LULL_FORMAT_PROMETHEUS);
     ASSERT_HAS(metrics, "lull_census_bytes{type=\"Map<\\\"k\\\",\\\\v>\\n\",id=\"4\"} 16\n");
     assert_metrics(metrics);
     cr_assert_eq(count_of(WRITTEN(lull_census_write, &census, LULL_FORMAT_TEXT), "\n"), 4);
     json_t *root = json_loads(WRITTEN(lull_census_write, &census, LULL_FORMAT_JSON), 0, NULL);
-    const char *name;
-    cr_assert_eq(json_unpack(root, "{s[{ss}]}", "types", "name", &name), 0);
+    const char *name, *first, *second;
+    cr_assert_eq(json_unpack(root, "{s[{ss s[ss!]}]}", "types", "name", &name, "samples", &first, &second), 0);
+    cr_assert(strcmp(first, "0x10") == 0 && strcmp(second, "0x30") == 0);
     cr_assert_str_eq(name, types[0].name);
     json_decref(root);
 }

@@ -69,6 +69,7 @@ static void find_the_dead(lull_cycle *cycle) {
 static void open_sweep(lull_cycle *cycle) {
     LULL_CHECK(lull_cycle_stage(cycle) == LULL_STAGE_IDLE);
     if (cycle->cleared) lull_tables_prune(cycle->mutators->marking);
+    lull_profile_forget_dead(cycle->mutators->profile);
     lull_deferred_end_marking(cycle->mutators->deferred);
     if (!cycle->interrupted) lull_root_set_trim(cycle->mutators->roots); // twice in one cycle would be too soon
     LULL_SECTION();

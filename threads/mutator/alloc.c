@@ -4,6 +4,7 @@
 
 #include "threads/mutator/at_limit.h"
 #include "threads/mutator/pressure.h"
+#include "threads/mutator/sampling.h"
 #include "threads/mutator/transitions.h"
 
 enum { CHECK_IN_PERIOD_BYTES = 4 << 10 }; // a check-in costs more than filling a small hole, so those go without
@@ -60,7 +61,7 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
     return object ? object : lull_take_at_limit(self, &wanted);
 }
 
-void *lull_alloc_slow(lull_thread *self, lull_type type, size_t size) {
+static inline void *take(lull_thread *self, lull_type type, size_t size) {
     if (size <= LULL_SMALL_MAX_BYTES && type.id < self->head.row_count && !lull_poll_word(self)) {
         lull_allocator *allocator = &self->allocator;
         lull_source *source = lull_allocator_source(allocator, type, lull_size_class(size));
@@ -70,4 +71,10 @@ void *lull_alloc_slow(lull_thread *self, lull_type type, size_t size) {
             return lull_source_bump(source);
     }
     return allocate(self, type, size);
+}
+
+void *lull_alloc_slow(lull_thread *self, lull_type type, size_t size) {
+    void *object = take(self, type, size);
+    if (LULL_RARELY(self->allocator.sampler.weight)) lull_sample(self, object, __builtin_return_address(0));
+    return object;
 }

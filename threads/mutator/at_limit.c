@@ -62,6 +62,7 @@ void *lull_take_at_limit(lull_thread *self, const lull_wanted *wanted) {
     lull_counter_add(&ledger->promised_bytes, -promised_bytes);
     if (object) return object;
 
+    if (self->mutators->before_refusal) self->mutators->before_refusal(self);
     lull_control_room_refused(self->mutators->control);
     lull_fail(LULL_NO_MEMORY,
               "no room for %zu bytes after a full cycle: the heap holds %" PRId64 " of heap_limit_bytes=%" PRId64

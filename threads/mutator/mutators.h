@@ -2,6 +2,7 @@
 #ifndef LULL_THREADS_MUTATOR_MUTATORS_H
 #define LULL_THREADS_MUTATOR_MUTATORS_H
 
+#include "core/inspect/profile.h"
 #include "threads/control/control.h"
 #include "threads/control/deferred.h"
 #include "threads/mutator/bridges.h"
@@ -9,9 +10,10 @@
 #include "threads/mutator/thread.h"
 
 typedef struct lull_mutators {
-    lull_heap *heap;                          // only its identity, below api/
-    int64_t stress;                           // the setting
-    void (*before_detach)(lull_thread *self); // of a program's thread; or NULL
+    lull_heap *heap;                           // only its identity, below api/
+    int64_t stress;                            // the setting
+    void (*before_detach)(lull_thread *self);  // of a program's thread; or NULL
+    void (*before_refusal)(lull_thread *self); // of an allocation at the limit; or NULL
     lull_marking *marking;
     lull_world *world;
     lull_root_set *roots;
@@ -23,6 +25,7 @@ typedef struct lull_mutators {
     lull_finalizer_queues *finalizer_queues;
     lull_bridges *bridges;
     lull_recorder *recorder;
+    lull_profile *profile;
 } lull_mutators;
 
 #endif

@@ -35,7 +35,9 @@ struct lull_thread {
     lull_member member;
     lull_track *track; // guard: the thread itself
     lull_assistant assistant;
-    struct lull_nesting *nested; // the attaches within the first; guard: the thread itself
+    struct lull_nesting *nested;  // the attaches within the first; guard: the thread itself
+    lull_stack_reader read_stack; // these two: see lull_profile_frames; guard: the thread itself
+    void *read_stack_data;
     lull_barrier barrier;
 };
 

@@ -131,19 +131,23 @@ char *explain_shares(const blame *of) {
     return text;
 }
 
+static void add_percentile(lull_text *text, const char *label, int64_t ns, const blame *of) {
+    char *shares = explain_shares(of);
+    lull_text_format(text, "\n%s %s: %s.", label, TIME(ns), shares);
+    free(shares);
+}
+
+// With too few spans, a percentile is just the slowest.
 char *explain_group(const span_group *group) {
     const lull_summary *all = &group->summary;
-    char *p99 = explain_shares(&group->p99), *p999 = explain_shares(&group->p999), *text;
-    if (all->count < 100) // both percentiles are then the slowest span
-        text = format_text("“%s”, %" PRIu64 " span%s: p50 %s. The slowest, %s: %s.", group->name, all->count,
-                           all->count == 1 ? "" : "s", TIME(all->p50_ns), TIME(all->max_ns), p999);
-    else
-        text =
-            format_text("“%s”, %" PRIu64 " spans: p50 %s, max %s.\np99 %s: %s.\np99.9 %s: %s.", group->name, all->count,
-                        TIME(all->p50_ns), TIME(all->max_ns), TIME(all->p99_ns), p99, TIME(all->p999_ns), p999);
-    free(p99);
-    free(p999);
-    return text;
+    lull_text text = {0};
+    lull_text_format(&text, "“%s”, %" PRIu64 " span%s: p50 %s.", group->name, all->count, all->count == 1 ? "" : "s",
+                     TIME(all->p50_ns));
+    if (all->count >= 100) add_percentile(&text, "p99", all->p99_ns, &group->p99);
+    if (all->count >= 1000) add_percentile(&text, "p99.9", all->p999_ns, &group->p999);
+    add_percentile(&text, "max", all->max_ns, &group->slowest);
+    if (text.failed) die("out of memory");
+    return text.bytes;
 }
 
 // The kind with the most time among the worst delays, which are what the tail is made of.

@@ -5,7 +5,8 @@
 
 // A thread that is preempted in such work would have lost its core in the program's own code too.
 static bool is_own_work(int kind) {
-    return kind == LULL_DELAY_ALLOCATE || kind == LULL_DELAY_FINALIZE || kind == LULL_DELAY_COUNTED;
+    return kind == LULL_DELAY_ALLOCATE || kind == LULL_DELAY_FINALIZE || kind == LULL_DELAY_COUNTED ||
+           kind == LULL_DELAY_OTHER;
 }
 
 static const slice *first_reaching(const slices *delays, int64_t ns) {
@@ -59,6 +60,12 @@ static int by_name_then_length(const void *a, const void *b) {
     return ORDER(length_of(left), length_of(right));
 }
 
+// One span alone may be unlike its neighbours, and a wide band would be outweighed by far longer ones. So a percentile
+// is judged by a tenth of the spans above it, and as many below.
+static bool is_near(size_t place, size_t percentile, size_t count) {
+    return (place > percentile ? place - percentile : percentile - place) <= (count - 1 - percentile) / 10;
+}
+
 static span_group group_of(const found_slice *spans, size_t count) {
     span_group group = {.name = spans->slice->name};
     lengths undelayed = {0};
@@ -69,8 +76,9 @@ static span_group group_of(const found_slice *spans, size_t count) {
         *PUSH(group.lengths) = length_of(spans[i].slice);
         *PUSH(undelayed) = llround(own.total_ns - own.collector_ns);
         if (i >= p99) blame_add(&group.tail, spans[i]);
-        if (i == p99 || (i > p99 && i < p999)) blame_add(&group.p99, spans[i]);
-        if (i >= p999) blame_add(&group.p999, spans[i]);
+        if (is_near(i, p99, count)) blame_add(&group.p99, spans[i]);
+        if (is_near(i, p999, count)) blame_add(&group.p999, spans[i]);
+        group.slowest = own;
     }
     sort_lengths(undelayed);
     group.summary = summary_of(group.lengths);

@@ -22,8 +22,8 @@ typedef struct {
     lengths lengths;
     lull_summary summary;
     lull_summary undelayed; // the same with the collector's part taken out of each span
-    blame p99, p999;        // of the spans from p99 up to p99.9, and of those from p99.9 up
-    blame tail;             // of both
+    blame p99, p999;        // of the spans that rank nearest to each
+    blame slowest, tail;    // of one span, and of all from p99 up
 } span_group;
 typedef LIST(span_group) span_groups;
 

@@ -1,6 +1,7 @@
 #include "page.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 
 #include "advice.h"
@@ -34,7 +35,10 @@ void page_open(FILE *out, const char *title) {
 
 void page_paragraph(FILE *out, const char *class, char *text) {
     put(out, "<p class=\"%s\">", class);
-    put_markup(out, text, SENTENCE_LIMIT);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        put_markup(out, line, SENTENCE_LIMIT);
+        if (rest) put(out, "<br>");
+    }
     put(out, "</p>\n");
     free(text);
 }
@@ -73,7 +77,7 @@ static void put_span_table(FILE *out, span_groups groups) {
         put_tail(out, group->summary.p999_ns, group->undelayed.p999_ns, &group->p999);
         put(out, "<td>%s\n", TIME(group->summary.max_ns));
     }
-    put(out, "</table></div>\n<p class=\"note\">Shares are of the spans from p99 up to p99.9, and from p99.9 up. Under "
+    put(out, "</table></div>\n<p class=\"note\">Shares are of the spans that rank nearest to the percentile. Under "
              "each percentile is what it would be without the collector’s part.");
     if (groups.count > MOST_NAMES) put(out, " Other names: %zu.", groups.count - MOST_NAMES);
     put(out, "</p>\n");

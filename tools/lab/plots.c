@@ -137,6 +137,7 @@ void plot_types(FILE *out, const recording *run) {
                   .y = {AXIS_BYTES, "bytes", 0, 1024},
                   .plot_height = 200};
     for (size_t i = 0; i < run->types.count && i < MOST_LINES; i++) {
+        if (run->types.items[i].peak_bytes < run->types.items->peak_bytes / plot.plot_height) break; // under a pixel
         series *line = chart_add(&plot, run->types.items[i].name, i);
         add_samples(line, run, &run->types.items[i].bytes, true);
         plot.y.high = fmax(plot.y.high, 1.05 * highest(line));

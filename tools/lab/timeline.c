@@ -132,7 +132,7 @@ static void put_key(const view *shown, int y) {
         if (!shown->used[style]) continue;
         put(shown->out, "<path d=\"M%d %dh11v-11h-11z\" fill=\"%s\"/><text x=\"%d\" y=\"%d\">%s</text>\n", x, y + 1,
             STYLE[style].colour, x + 15, y, STYLE[style].label);
-        x += 120;
+        x += 112;
     }
 }
 

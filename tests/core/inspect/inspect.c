@@ -66,6 +66,14 @@ PRECISE_TEST(inspect, counts_what_is_reachable_by_type, "") {
     const lull_census_entry *types = census->types;
     cr_assert(strcmp(types[0].name, "bytes") == 0 && types[0].objects == 1 && types[0].bytes == 1 << 20);
     cr_assert(types[1].type.id == nodes.id && types[1].objects == 1000 && types[1].bytes == 32000);
+    cr_assert(types[0].samples[0] == last->other && !types[0].samples[1]);
+    for (size_t i = 0; i < LULL_CENSUS_SAMPLES; i++) {
+        lull_path *path;
+        cr_assert_eq(lull_why_alive(self, types[1].samples[i], &path), LULL_OK);
+        cr_assert(path->root == LULL_ROOT_FRAME && strcmp(path->steps[path->length - 1].type_name, "node") == 0);
+        cr_assert(!i || types[1].samples[i] != types[1].samples[i - 1]);
+        lull_path_free(path);
+    }
     lull_census_free(census);
     lull_frame_pop(self, &frame);
     lull_summary before, after;

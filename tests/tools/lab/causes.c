@@ -71,14 +71,14 @@ Test(causes, another_threads_census_is_named_with_that_thread) {
                   (lull_options){.settings = "trace=trace.json"});
 }
 
-// Of 2,000 requests of 1 ms, 19 more wait 3 ms for a core, and the slowest 3 lose 8 ms to a pause.
+// Of 2,000 requests of 1 ms, 27 more wait 3 ms for a core, and the slowest 3 lose 8 ms to a pause.
 Test(causes, the_headline_splits_each_percentile_of_each_name) {
     lull_recorder *recorder = trace_begin(100 * LULL_SECOND, (lull_trace_setup){0});
     lull_track *thread = trace_thread("server");
     for (int64_t i = 0; i < 2000; i++) {
         int64_t start = i * 20 * LULL_MS, paused = i < 3 ? 8 * LULL_MS : 0,
                 waited = paused   ? LULL_MS
-                         : i < 22 ? 3 * LULL_MS
+                         : i < 30 ? 3 * LULL_MS
                                   : 0;
         if (paused) lull_record_delay(thread, LULL_DELAY_PAUSE, 1, start, start + paused);
         lull_record_span(thread, "GET /", start, start + LULL_MS + paused + waited, waited);
@@ -89,10 +89,11 @@ Test(causes, the_headline_splits_each_percentile_of_each_name) {
     finished result = LAB("report", "trace.json");
     ASSERT_HAS(result.out,
                "trace.json\n"
-               "  “GET /”, 2000 spans: p50 1.00 ms, max 10.0 ms.\n"
+               "  “GET /”, 2000 spans: p50 1.00 ms.\n"
                "    p99 4.00 ms: collector 0%, scheduler 75%, program 25%.\n"
                "    p99.9 10.0 ms: collector 80% (pause), scheduler 10%, program 10%.\n"
-               "  “start-up”, 1 span: p50 1.00 s. The slowest, 1.00 s: collector 0%, program or scheduler 100%.\n");
+               "    max 10.0 ms: collector 80% (pause), scheduler 10%, program 10%.\n"
+               "  “start-up”, 1 span: p50 1.00 s.\n    max 1.00 s: collector 0%, program or scheduler 100%.\n");
     ASSERT_HAS(result.out, "For “GET /”: Threads waited for a core.");
     ASSERT_HAS(scratch_read("report.html"), "<td>10.0 ms<small>4.00 ms</small>");
 }
