@@ -3,29 +3,6 @@
 #include "base/error.h"
 #include "core/verify/state.h"
 
-#define POISON_WORD (LULL_POISON * LULL_EACH_BYTE)
-
-// Whether an object that has been freed started in the granule or cell of this offset, and nothing lives there.
-static bool lies_in_freed(const lull_verifier *verifier, size_t offset) {
-    const lull_arena *arena = &verifier->memory->arena;
-    if (offset >= lull_arena_bytes(arena) || lull_verifier_object_at(verifier, offset) != LULL_NO_OBJECT) return false;
-    size_t cell = lull_arena_find_cell(arena, offset);
-    // A free page no longer says where its cells were, so the nearest start before the offset stands in.
-    for (size_t at = offset; cell == LULL_NO_OBJECT && at <= offset && offset - at < LULL_PAGE_BYTES;
-         at -= LULL_GRANULE_BYTES)
-        if (lull_cell_get_state(verifier, at) != LULL_CELL_UNUSED) cell = at;
-    return lull_cell_get_state(verifier, offset) == LULL_CELL_FREED ||
-           (cell != LULL_NO_OBJECT && lull_cell_get_state(verifier, cell) == LULL_CELL_FREED);
-}
-
-void lull_verifier_check_not_freed(const lull_verifier *verifier, const char *call, const char *role,
-                                   const void *address) {
-    if ((uintptr_t)address == POISON_WORD)
-        lull_fatal("%s: the %s %p is poison: it was read from a freed object", call, role, address);
-    if (lies_in_freed(verifier, lull_offset_of(verifier->memory, address)))
-        lull_fatal("%s: the %s %p is in a freed object; no root or slot held it during a cycle", call, role, address);
-}
-
 static size_t check_holder(const lull_verifier *verifier, const char *call, const void *holder) {
     const lull_memory *memory = verifier->memory;
     size_t offset = lull_address_offset(&memory->arena, holder), object = lull_verifier_object_at(verifier, offset);
@@ -40,7 +17,7 @@ static size_t check_holder(const lull_verifier *verifier, const char *call, cons
                    lull_describe_object(memory, object).text);
     // The stage first: only after marking has ended is a side byte final.
     if (!lull_grey_takes_logs(&verifier->marking->grey) && lull_is_condemned(memory, object))
-        lull_fatal("%s: the holder %p is in a freed object; no root or slot held it during a cycle", call, holder);
+        lull_fault_freed(call, "holder", holder, lull_describe_object(memory, object));
     return object;
 }
 
@@ -55,6 +32,7 @@ static uintptr_t swap(void *slot, const uintptr_t *expected, uintptr_t value) {
 // A trace callback's slots move and come and go, so the stamps go by where the words point.
 static uintptr_t store_unshadowed(lull_verifier *verifier, void *slot, const uintptr_t *expected, uintptr_t value) {
     const lull_arena *arena = &verifier->memory->arena;
+    LULL_SECTION(); // or a child of fork could find the word without its stamp
     uintptr_t old = swap(slot, expected, value);
     if (expected && old != *expected) return old;
     size_t in = lull_word_offset(arena, value), out = lull_word_offset(arena, old);
@@ -85,7 +63,7 @@ uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const v
                               const uintptr_t *expected, uintptr_t value) {
     const lull_memory *memory = verifier->memory;
     if (lull_address_offset(&memory->arena, holder) >= lull_arena_bytes(&memory->arena) &&
-        (uintptr_t)holder != POISON_WORD &&
+        (uintptr_t)holder != LULL_POISON_WORD &&
         lull_address_offset(&memory->arena, slot) >= lull_arena_bytes(&memory->arena))
         holder = NULL; // static data or malloc memory
     slot = (void *)lull_plain_address(slot);
@@ -94,7 +72,7 @@ uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const v
     if (!slot || (uintptr_t)slot % sizeof(lull_slot))
         lull_fatal("%s: the slot %p is NULL or not aligned to a word", call, slot);
     // Any other word is allowed, even one that points at a freed object: it may be an integer.
-    if (value == POISON_WORD) lull_verifier_check_not_freed(verifier, call, "value", (void *)value);
+    lull_check_not_poison(verifier, call, "value", value);
     if (object != LULL_NO_OBJECT && lull_is_fixed_slot(memory, object, slot))
         return store_shadowed(verifier, object, slot, expected, value);
     if (holder && !lull_type_of(&memory->arena, object)->layout.trace)
@@ -106,6 +84,7 @@ uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const v
 
 void lull_verifier_handle(lull_verifier *verifier, const char *call, const void *handle, lull_handle_event event) {
     if (!handle) lull_fatal("%s: the handle is NULL", call);
+    lull_check_not_poison(verifier, call, "handle", (uintptr_t)handle);
     lull_verifier_stripe *stripe = lull_verifier_lock(verifier, (uintptr_t)handle);
     lull_fact *fact = event == LULL_HANDLE_FREED ? lull_facts_add(&stripe->handles, (uintptr_t)handle, 0)
                                                  : lull_facts_find(&stripe->handles, (uintptr_t)handle, 0);

@@ -1,23 +1,26 @@
-// Names a field that its layout leaves out, when it points at an object that is about to be freed. It only warns,
-// since a correct program may keep an address that it never follows.
+// Names a field that its layout leaves out, or a static variable that is no root, when it points at an object that is
+// about to be freed. It only warns, since a correct program may keep an address that it never follows.
+#include <errno.h>
+#include <link.h>
+#include <sys/auxv.h>
+
 #include "base/error.h"
+#include "base/futex.h"
 #include "core/verify/state.h"
 
-enum {
-    MOST_WORDS = 512,  // the rest of a larger object is data
-    MOST_WARNINGS = 4, // for each type, so that an array of addresses does not flood the screen
-};
+enum { MOST_WORDS = 512 }; // the rest of a larger object is data
 
-// A native thread may be writing these bytes. Any value read from them will do.
-__attribute__((no_sanitize("thread"), noinline)) static uintptr_t read_word(const volatile uintptr_t *word) {
-    return *word;
+// The object that a word points at the first granule of, if it is about to be freed.
+static size_t doomed_target(const lull_verifier *verifier, uintptr_t word) {
+    size_t offset = lull_word_offset(&verifier->memory->arena, word),
+           target = lull_verifier_object_at(verifier, offset);
+    return lull_is_condemned(verifier->memory, target) && offset - target < LULL_GRANULE_BYTES ? target
+                                                                                               : LULL_NO_OBJECT;
 }
 
-static bool is_news(lull_verifier *verifier, const lull_type_info *type, size_t index) {
-    if (lull_facts_find(&verifier->named_fields, (uintptr_t)type, index)) return false;
-    lull_fact *of_type = lull_facts_add(&verifier->named_fields, (uintptr_t)type, SIZE_MAX);
-    return of_type && of_type->flags++ < MOST_WARNINGS &&
-           lull_facts_add(&verifier->named_fields, (uintptr_t)type, index);
+// A native thread may be writing these bytes, and variables have redzones. Any value read from them will do.
+__attribute__((no_sanitize("thread", "address"), noinline)) static uintptr_t read_word(const volatile uintptr_t *word) {
+    return *word;
 }
 
 void lull_name_left_out_fields(lull_verifier *verifier, size_t holder) {
@@ -29,13 +32,65 @@ void lull_name_left_out_fields(lull_verifier *verifier, size_t holder) {
         &type->layout, lull_least(lull_object_bytes(&memory->arena, holder) / sizeof *words, (size_t)MOST_WORDS));
     for (size_t i = 0; i < count; i++) {
         if (i < 64 && type->layout.ref_words >> i & 1) continue;
-        size_t offset = lull_word_offset(&memory->arena, read_word(&words[i])),
-               target = lull_verifier_object_at(verifier, offset);
-        if (!lull_is_condemned(memory, target) || offset - target >= LULL_GRANULE_BYTES || !is_news(verifier, type, i))
-            continue;
+        size_t target = doomed_target(verifier, read_word(&words[i]));
+        if (target == LULL_NO_OBJECT || !lull_is_news(verifier, LULL_SIGN_LEFT_OUT_FIELD, type->id, i)) continue;
         lull_warn("verify: %s, %s, points at %s, which is about to be freed; if that field is a reference, it was left "
                   "out of the layout",
                   lull_describe_object(memory, holder).text, lull_describe_slot(memory, holder, &words[i]).text,
                   lull_describe_object(memory, target).text);
+    }
+}
+
+// The last writable segment has .data and .bss. dl_iterate_phdr would take a lock that a child of fork may find held.
+void lull_statics_find(lull_statics *statics) {
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+    for (const ElfW(Phdr) *each = segments; each < segments + getauxval(AT_PHNUM); each++) {
+        if (each->p_type == PT_PHDR) statics->bias = (uintptr_t)segments - each->p_vaddr;
+        if (each->p_type != PT_LOAD || !(each->p_flags & PF_W)) continue;
+        statics->start = lull_round_up(statics->bias + each->p_vaddr, sizeof(lull_slot));
+        statics->end =
+            statics->bias + each->p_vaddr + lull_least((size_t)each->p_memsz, (size_t)LULL_MOST_STATIC_BYTES);
+    }
+}
+
+void lull_statics_note_root(lull_statics *statics, const void *slot) {
+    size_t index = ((uintptr_t)slot - statics->start) / sizeof(lull_slot);
+    if (index < LULL_MOST_STATIC_BYTES / sizeof(lull_slot))
+        statics->were_roots[index / 64] |= UINT64_C(1) << index % 64;
+}
+
+static bool was_a_root(const lull_statics *statics, uintptr_t address) {
+    size_t index = (address - statics->start) / sizeof(lull_slot);
+    return statics->were_roots[index / 64] >> index % 64 & 1;
+}
+
+// The program may have made a guard page among its variables. This call reads the word, and wakes nobody.
+static bool is_readable(uintptr_t address) {
+    return syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, NULL, address, 0) >= 0 || errno != EFAULT;
+}
+
+static void name_static(lull_verifier *verifier, uintptr_t address) {
+    size_t target = doomed_target(verifier, read_word((const uintptr_t *)address));
+    if (target == LULL_NO_OBJECT || was_a_root(&verifier->statics, address) ||
+        !lull_is_news(verifier, LULL_SIGN_LEFT_OUT_STATIC, 0, address))
+        return;
+    lull_warn("verify: static data at %p (%#zx in the executable) points at %s, which is about to be freed; if that "
+              "variable is a reference, it was left out of the roots",
+              (void *)address, (size_t)(address - verifier->statics.bias),
+              lull_describe_object(verifier->memory, target).text);
+}
+
+// Most of a large program's variables are zeroed buffers. It reads as read_word does.
+__attribute__((no_sanitize("thread", "address"), noinline)) static bool are_zero(uintptr_t start, uintptr_t end) {
+    uintptr_t bits = 0;
+    for (const uintptr_t *word = (const uintptr_t *)start; (uintptr_t)word < end; word++) bits |= *word;
+    return !bits;
+}
+
+void lull_name_left_out_statics(lull_verifier *verifier) {
+    for (uintptr_t start = verifier->statics.start, end; start < verifier->statics.end; start = end) {
+        end = lull_least(lull_round_up(start + 1, LULL_PAGE_BYTES), verifier->statics.end);
+        if (!is_readable(start) || are_zero(start, end)) continue;
+        for (uintptr_t address = start; address < end; address += sizeof(lull_slot)) name_static(verifier, address);
     }
 }

@@ -1,6 +1,5 @@
 // The shadows of slots, and the lives of the objects that have them.
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/hash.h"
 #include "core/verify/state.h"
@@ -15,7 +14,7 @@ void lull_verifier_destroy(lull_verifier *verifier) {
     if (!verifier) return;
     free(verifier->reached_before.bits);
     lull_facts_clear(&verifier->reported);
-    lull_facts_clear(&verifier->named_fields);
+    lull_facts_clear(&verifier->warned);
     for (size_t i = 0; i < STRIPES; i++) lull_facts_clear(&verifier->stripes[i].handles);
     free(verifier);
 }
@@ -27,9 +26,11 @@ lull_verifier *lull_verifier_create(const lull_marking *marking) {
     *verifier = (lull_verifier){.marking = marking,
                                 .memory = marking->memory,
                                 .concurrent = marking->concurrent,
+                                .warned_lock = LULL_MUTEX,
                                 .shadows = (uintptr_t *)arena->shadows,
                                 .notes = (lull_granule_note *)arena->notes};
     for (size_t i = 0; i < STRIPES; i++) verifier->stripes[i].lock = LULL_MUTEX;
+    lull_statics_find(&verifier->statics);
     return verifier;
 }
 
@@ -67,10 +68,6 @@ bool lull_is_fixed_slot(const lull_memory *memory, size_t holder, const void *sl
     return index < fixed.words && (index >= fixed.tail || (index < 64 && fixed.mask >> index & 1));
 }
 
-static uintptr_t *shadow_of(const lull_verifier *verifier, const void *slot) {
-    return &verifier->shadows[lull_offset_of(verifier->memory, slot) / sizeof(lull_slot)];
-}
-
 static uintptr_t untrusted_shadow(const lull_arena *arena, uintptr_t word) {
     size_t offset = lull_word_offset(arena, word);
     return offset < lull_arena_bytes(arena) ? offset << FLAG_BITS | IN_HEAP : 0;
@@ -82,19 +79,22 @@ static size_t target_of(const lull_verifier *verifier, uintptr_t shadow) {
 
 void lull_shadow_learn(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word, bool barriered) {
     const lull_memory *memory = verifier->memory;
-    uintptr_t *shadow = shadow_of(verifier, slot), learnt = untrusted_shadow(&memory->arena, word);
+    uintptr_t learnt = untrusted_shadow(&memory->arena, word);
     uint8_t side = lull_object_side(&memory->arena, target_of(verifier, learnt));
+    if (!side) lull_name_stale_word(verifier, (lull_place){.slot = slot, .holder = holder}, word, LULL_NO_OBJECT);
     // Only the barrier tells a young cycle of an older holder's newborn target.
     if (side & memory->colours.old ||
         (side & memory->colours.newborn && (barriered || lull_is_newborn(memory, holder))))
         learnt |= TRUSTED;
-    if (*shadow != learnt) *shadow = learnt; // the shadow of plain numbers takes no memory
+    size_t at = lull_offset_of(memory, slot);
+    if (lull_shadow_get(verifier, at) != learnt) lull_shadow_set(verifier, at, learnt); // numbers take no memory
 }
 
 // The check of SHADOW-SEEN.
 void lull_shadow_compare(lull_verifier *verifier, size_t holder, const void *slot, uintptr_t word) {
     const lull_memory *memory = verifier->memory;
-    uintptr_t seen = *shadow_of(verifier, slot), found = untrusted_shadow(&memory->arena, word);
+    uintptr_t seen = lull_shadow_get(verifier, lull_offset_of(memory, slot)),
+              found = untrusted_shadow(&memory->arena, word);
     if ((seen & ~(uintptr_t)TRUSTED) == found) return;
     size_t before = target_of(verifier, seen), now = target_of(verifier, found);
     if (before != now && now != LULL_NO_OBJECT && memory->generational)
@@ -106,16 +106,15 @@ void lull_shadow_compare(lull_verifier *verifier, size_t holder, const void *slo
 
 // The check of SHADOW-TRUSTED, and through it of SNAPSHOT-KEPT and REM-COMPLETE.
 void lull_shadow_check_target(const lull_retrace *retrace, size_t holder, const void *slot, size_t target) {
-    const lull_memory *memory = retrace->verifier->memory;
-    uintptr_t *shadow = shadow_of(retrace->verifier, slot);
+    lull_verifier *verifier = retrace->verifier;
+    const lull_memory *memory = verifier->memory;
+    size_t at = lull_offset_of(memory, slot);
     uint8_t side = lull_object_side(&memory->arena, target);
-    if (side & memory->colours.old) *shadow |= TRUSTED;
-    if (side & memory->colours.condemned && (retrace->exact || *shadow & TRUSTED))
-        lull_verifier_fault(retrace->verifier, LULL_FAULT_UNMARKED, holder, slot, target);
-}
-
-static void set_state(lull_verifier *verifier, size_t cell, lull_cell_state state) {
-    atomic_store_explicit(&lull_note_at(verifier, cell)->state, (uint8_t)state, memory_order_release);
+    if (side & memory->colours.old) lull_shadow_set(verifier, at, lull_shadow_get(verifier, at) | TRUSTED);
+    if (!(side & memory->colours.condemned)) return;
+    if (retrace->exact || lull_shadow_get(verifier, at) & TRUSTED)
+        lull_verifier_fault(verifier, LULL_FAULT_UNMARKED, holder, slot, target);
+    lull_name_stale_word(verifier, (lull_place){.slot = slot, .holder = holder}, lull_slot_read(slot), target);
 }
 
 static void learn_slot(void *verifier, size_t holder, const lull_slot *slot) {
@@ -125,7 +124,7 @@ static void learn_slot(void *verifier, size_t holder, const lull_slot *slot) {
 void lull_shadow_seal(lull_verifier *verifier, size_t holder) {
     if (lull_cell_get_state(verifier, holder) != LULL_CELL_OPEN) return;
     lull_each_fixed_slot(verifier->memory, holder, learn_slot, verifier);
-    set_state(verifier, holder, LULL_CELL_SEALED);
+    lull_cell_set_state(verifier, holder, LULL_CELL_SEALED);
 }
 
 void lull_verifier_seal_newest(lull_verifier *verifier, void **newest) {
@@ -140,14 +139,6 @@ void lull_verifier_seal_newest(lull_verifier *verifier, void **newest) {
 void lull_verifier_born(lull_verifier *verifier, void **newest, void *object) {
     // In this order, or an integer in the last object could be trusted for a reference to this one.
     lull_verifier_seal_newest(verifier, newest);
-    set_state(verifier, lull_offset_of(verifier->memory, object), LULL_CELL_OPEN);
+    lull_cell_set_state(verifier, lull_offset_of(verifier->memory, object), LULL_CELL_OPEN);
     *newest = object;
-}
-
-void lull_verifier_freed(void *data, size_t object, size_t bytes) {
-    lull_verifier *verifier = data;
-    lull_verifier_stripe *stripe = lull_verifier_lock(verifier, object); // against lull_verifier_compare_all
-    memset(verifier->memory->arena.base + object, LULL_POISON, bytes);
-    set_state(verifier, object, LULL_CELL_FREED);
-    lull_unlock(&stripe->lock);
 }

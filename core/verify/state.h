@@ -17,6 +17,7 @@ typedef struct {
 } lull_granule_note;
 
 enum { LULL_VERIFIER_STRIPE_BITS = 6, LULL_POISON = 0xdb }; // a word of poison is no valid address
+#define LULL_POISON_WORD (LULL_POISON * LULL_EACH_BYTE)
 
 typedef struct {
     LULL_OWN_LINE lull_mutex lock; // for the shadows and states of the holders that hash here
@@ -33,7 +34,7 @@ typedef struct {
 typedef struct {
     lull_root_visitor visitor;
     lull_tracer root_tracer;
-    bool roots_are_exact; // those being shown: the cycle had to keep whatever they refer to
+    lull_root_origin origin; // of the roots being shown
     lull_verifier *verifier;
     bool exact;  // a full cycle in one stop: whatever refers to an object has kept it
     bool failed; // for lack of memory
@@ -41,6 +42,15 @@ typedef struct {
     lull_fact_table reported;
     size_t *stack, depth, capacity;
 } lull_retrace;
+
+enum { LULL_MOST_STATIC_BYTES = 4 << 20 }; // every check reads them, and more than this are mostly buffers
+
+// The executable's variables, or the first of them.
+typedef struct {
+    uintptr_t bias, start, end; // fixed; bias is what loading has added to the addresses in the file
+    // A bit for each word. The program has dropped these on purpose, so they are not named. Guard: the stop.
+    uint64_t were_roots[LULL_MOST_STATIC_BYTES / sizeof(lull_slot) / 64];
+} lull_statics;
 
 struct lull_verifier {
     const lull_marking *marking;
@@ -55,7 +65,10 @@ struct lull_verifier {
     lull_reached reached_before; // by the last check
     lull_fact_table reported;    // by holder and offset: what trace callbacks showed the last check
 
-    lull_fact_table named_fields; // by type and word: those that it has warned of
+    lull_statics statics;
+
+    lull_mutex warned_lock; // it may be taken under a stripe's
+    lull_fact_table warned; // guard: warned_lock
 
     lull_verifier_stripe stripes[1 << LULL_VERIFIER_STRIPE_BITS];
 };
@@ -66,6 +79,19 @@ static inline lull_granule_note *lull_note_at(const lull_verifier *verifier, siz
 
 static inline lull_cell_state lull_cell_get_state(const lull_verifier *verifier, size_t cell) {
     return atomic_load_explicit(&lull_note_at(verifier, cell)->state, memory_order_acquire);
+}
+
+static inline void lull_cell_set_state(lull_verifier *verifier, size_t cell, lull_cell_state state) {
+    atomic_store_explicit(&lull_note_at(verifier, cell)->state, (uint8_t)state, memory_order_release);
+}
+
+// Relaxed, both: only FREED-NAMED reads outside the guard, and the cell's state orders that.
+static inline uintptr_t lull_shadow_get(const lull_verifier *verifier, size_t offset) {
+    return __atomic_load_n(&verifier->shadows[offset / sizeof(lull_slot)], __ATOMIC_RELAXED);
+}
+
+static inline void lull_shadow_set(lull_verifier *verifier, size_t offset, uintptr_t shadow) {
+    __atomic_store_n(&verifier->shadows[offset / sizeof(lull_slot)], shadow, __ATOMIC_RELAXED);
 }
 
 // Names the time between two checks. It is never 0, and a repeat only excuses a word.
@@ -105,6 +131,20 @@ void lull_retrace_find_vanished(const lull_retrace *retrace);
 
 // left_out.c
 void lull_name_left_out_fields(lull_verifier *verifier, size_t holder);
+void lull_statics_find(lull_statics *statics);
+void lull_statics_note_root(lull_statics *statics, const void *slot);
+void lull_name_left_out_statics(lull_verifier *verifier);
+
+// freed.c
+void lull_check_not_poison(const lull_verifier *verifier, const char *call, const char *role, uintptr_t word);
+typedef struct {
+    const void *slot;
+    size_t holder;
+    const lull_root_origin *root; // or NULL, and then holder counts
+} lull_place;
+// Warns if the word is poison, or points at an object that is freed. condemned is the one that it points into if that
+// is about to be, and otherwise LULL_NO_OBJECT.
+void lull_name_stale_word(lull_verifier *verifier, lull_place place, uintptr_t word, size_t condemned);
 
 // books.c. Aborts unless the bins, the pool and the ledger agree with the blocks.
 void lull_verifier_audit_books(const lull_verifier *verifier);
@@ -119,7 +159,14 @@ typedef struct {
 } lull_description;
 // Such as: "pair" 0x7f0000000010
 lull_description lull_describe_object(const lull_memory *memory, size_t object);
+// The same for an object that was of that type, which may be NULL.
+lull_description lull_describe_as(const lull_memory *memory, const lull_type_info *type, size_t object);
 // Such as: offset 8
 lull_description lull_describe_slot(const lull_memory *memory, size_t holder, const void *slot);
+__attribute__((noreturn, cold)) void lull_fault_freed(const char *call, const char *role, const void *address,
+                                                      lull_description object);
+typedef enum { LULL_SIGN_LEFT_OUT_FIELD, LULL_SIGN_LEFT_OUT_STATIC, LULL_SIGN_STALE_WORD } lull_sign;
+// Whether to warn: once for each detail, and only for a few with one sign in holders of one type id, which may be 0.
+bool lull_is_news(lull_verifier *verifier, lull_sign sign, uint32_t holder_type, size_t detail);
 
 #endif

@@ -31,26 +31,6 @@ static void follow(lull_retrace *retrace, size_t target) {
     retrace->stack[retrace->depth++] = target;
 }
 
-static void follow_roots(lull_retrace *retrace, const lull_slot *slots, size_t count, bool exact) {
-    const lull_verifier *verifier = retrace->verifier;
-    for (const lull_slot *slot = slots; slot < slots + count; slot++) {
-        size_t offset = lull_word_offset(&verifier->memory->arena, lull_slot_read(slot));
-        size_t target = lull_verifier_object_at(verifier, offset);
-        if (exact && lull_is_condemned(verifier->memory, target))
-            lull_verifier_fault(verifier, LULL_FAULT_UNMARKED, LULL_NO_OBJECT, slot, target);
-        follow(retrace, target);
-    }
-}
-
-static void read_roots(lull_tracer *tracer, const lull_slot *slots, size_t count) {
-    lull_retrace *retrace = caa_container_of(tracer, lull_retrace, root_tracer);
-    follow_roots(retrace, slots, count, retrace->roots_are_exact);
-}
-
-static void read_tied_stack(lull_tracer *tracer, const lull_slot *slots, size_t count) {
-    follow_roots(((slot_reader *)tracer)->retrace, slots, count, false);
-}
-
 // In concurrent mode all roots have changed since the flip, and an integer among them may point anywhere. In
 // either mode a stack has stale words, any thread may add a range, and a young cycle reads only some handles.
 static bool are_exact(const lull_verifier *verifier, lull_root_origin origin) {
@@ -59,20 +39,47 @@ static bool are_exact(const lull_verifier *verifier, lull_root_origin origin) {
     return origin.thread && origin.kind != LULL_ROOT_STACK;
 }
 
+static void follow_roots(lull_retrace *retrace, const lull_slot *slots, size_t count, lull_root_origin origin) {
+    lull_verifier *verifier = retrace->verifier;
+    for (const lull_slot *slot = slots; slot < slots + count; slot++) {
+        lull_statics_note_root(&verifier->statics, slot);
+        uintptr_t word = lull_slot_read(slot);
+        size_t target = lull_verifier_object_at(verifier, lull_word_offset(&verifier->memory->arena, word));
+        bool condemned = lull_is_condemned(verifier->memory, target);
+        if (condemned && are_exact(verifier, origin))
+            lull_verifier_fault(verifier, LULL_FAULT_UNMARKED, LULL_NO_OBJECT, slot, target);
+        if (origin.kind != LULL_ROOT_STACK && (condemned || target == LULL_NO_OBJECT))
+            lull_name_stale_word(verifier, (lull_place){.slot = slot, .root = &origin}, word, target);
+        follow(retrace, target);
+    }
+}
+
+static void read_roots(lull_tracer *tracer, const lull_slot *slots, size_t count) {
+    lull_retrace *retrace = caa_container_of(tracer, lull_retrace, root_tracer);
+    follow_roots(retrace, slots, count, retrace->origin);
+}
+
+static void read_tied_stack(lull_tracer *tracer, const lull_slot *slots, size_t count) {
+    follow_roots(((slot_reader *)tracer)->retrace, slots, count, (lull_root_origin){.kind = LULL_ROOT_STACK});
+}
+
 static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin origin) {
     lull_retrace *retrace = (lull_retrace *)visitor;
-    retrace->roots_are_exact = are_exact(retrace->verifier, origin);
+    retrace->origin = origin;
     return retrace->failed ? NULL : &retrace->root_tracer;
 }
 
 static void read_reported(lull_tracer *tracer, const lull_slot *slots, size_t count) {
     const slot_reader *reader = (slot_reader *)tracer;
-    const lull_verifier *verifier = reader->retrace->verifier;
+    lull_verifier *verifier = reader->retrace->verifier;
     for (size_t i = 0; i < count; i++) {
-        size_t offset = lull_word_offset(&verifier->memory->arena, lull_slot_read(&slots[i]));
-        if (offset >= lull_arena_bytes(&verifier->memory->arena)) continue;
+        uintptr_t word = lull_slot_read(&slots[i]);
+        size_t offset = lull_word_offset(&verifier->memory->arena, word);
         size_t target = lull_verifier_object_at(verifier, offset);
-        lull_retrace_reported(reader->retrace, reader->holder, &slots[i], offset, target);
+        if (offset < lull_arena_bytes(&verifier->memory->arena))
+            lull_retrace_reported(reader->retrace, reader->holder, &slots[i], offset, target);
+        if (target == LULL_NO_OBJECT || lull_is_condemned(verifier->memory, target))
+            lull_name_stale_word(verifier, (lull_place){.slot = &slots[i], .holder = reader->holder}, word, target);
         follow(reader->retrace, target);
     }
 }
@@ -142,6 +149,7 @@ static void compare_condemned(lull_verifier *verifier) {
 
 // Keeps what the next check compares with, or nothing if this one is incomplete.
 static void keep_for_next_check(lull_retrace *retrace) {
+    LULL_SECTION(); // or a child of fork could free the same memory again
     lull_verifier *verifier = retrace->verifier;
     if (retrace->failed) {
         lull_warn("verify: no memory to retrace cycle %" PRIu64 ", so that check is skipped", verifier->memory->epoch);
@@ -177,5 +185,6 @@ void lull_verifier_finish(lull_verifier *verifier) {
     while (!retrace->failed && retrace->depth) scan(retrace, retrace->stack[--retrace->depth]);
     if (verifier->memory->generational || verifier->concurrent) compare_condemned(verifier);
     if (!retrace->failed) lull_retrace_find_vanished(retrace);
+    lull_name_left_out_statics(verifier);
     keep_for_next_check(retrace);
 }
