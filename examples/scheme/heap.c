@@ -49,7 +49,8 @@ bool interp_attach(interp *t, const char *name) {
 }
 
 void interp_detach(interp *t) {
-    lull_detach(t->gc); // GC: first, since it is a safepoint, where trace_interp may still run
+    memset(&t->roots, 0, sizeof t->roots); // GC: they stop being roots, so they would dangle
+    lull_detach(t->gc); // GC: before the free, since it is a safepoint, where trace_interp may still run
     free(t->stack);
 }
 

@@ -23,11 +23,12 @@ value list_to_vector(interp *t, value list) {
     value reversed = reverse_onto(t, list, NIL); // a private copy, whose length cannot change
     size_t length = (size_t)list_length(t, reversed);
     vector_store *items = make_store(t, length, length);
+    value whole = wrap(t, items); // GC: this ends the time for plain stores, though no other thread sees the store
     for (; length; reversed = cdr(t, reversed)) {
-        lull_safepoint(t->gc); // GC: this ends the time for plain stores, though no other thread sees the object
+        lull_safepoint(t->gc); // GC: the loop does not allocate
         store(t, items, &items->slots[--length], car(t, reversed));
     }
-    return wrap(t, items);
+    return whole;
 }
 
 value vector_to_list(interp *t, value v) {
