@@ -193,7 +193,8 @@ static unsigned take_blocks(lull_sweep *sweep, uint32_t *blocks) {
     uint32_t next = atomic_load_explicit(&sweep->next, memory_order_relaxed);
     uint32_t end = atomic_load_explicit(&sweep->end, memory_order_relaxed);
     unsigned count = 0;
-    for (size_t pages = 0; count < BATCH_BLOCKS && pages < BATCH_PAGES;) {
+    // With nothing left the sweep may have closed, and the next flip may be changing the colours.
+    for (size_t pages = 0; next != end && count < BATCH_BLOCKS && pages < BATCH_PAGES;) {
         next = lull_next_condemned_block(sweep->memory, next, end);
         if (next == end) break;
         uint32_t block_pages = lull_block_pages(&sweep->memory->arena.blocks[next]);
