@@ -1,4 +1,6 @@
 // Counted handles and proxies.
+#include "api/heap.h"
+#include "counted/suspects.h"
 #include "tests/counted/mixed.h"
 
 enum { MIB = 1 << 20 };
@@ -32,6 +34,23 @@ PRECISE_TEST(bridge, a_handle_is_a_root_again_after_a_trial, "verify=on") {
     lull_handle_free(self, root);
     lull_collect(self);
     cr_assert_eq(lull_rc_proxies_drain(self, space), 0);
+    cr_assert(leads_back(counted));
+    close_space();
+}
+
+// A young cycle scans no old proxy, so it would take every suspect for dead.
+PRECISE_TEST(bridge, a_trial_waits_for_a_full_cycle, "verify=on") {
+    open_mixed(heap, self, 0);
+    node *counted = new_small_pair(&node_class);
+    lull_handle_new(self, held_by(counted));
+    lull_rc_release(space, counted);
+    lull_collect(self);
+    lull_bridge *bridge = cds_list_first_entry(&heap->bridges.all, lull_bridge, link);
+    lull_bridge_post_trial(bridge);
+    lull_collect_young(self);
+    cr_assert_eq(lull_bridge_is_on_trial(bridge), collector.generational);
+    lull_collect(self);
+    cr_assert_not(lull_bridge_is_on_trial(bridge) || lull_rc_suspects_dismiss(space, &bridge->holds, bridge->spared));
     cr_assert(leads_back(counted));
     close_space();
 }

@@ -216,7 +216,18 @@ size_t lull_rc_proxies_drain(lull_thread *self, lull_rc *space) {
     return link && !is_in_destructor(space) ? drain(&link->calls) : 0;
 }
 
+// A cycle queues its finalizers just after it ends. This wait gives up on one that is stuck, as for the space's lock.
+static void *await_finalizers(void *data) {
+    const lull_mutators *mutators = data;
+    lull_finalizer_queues_await_room(mutators->finalizer_queues, lull_control_epochs(mutators->control).finished);
+    return NULL;
+}
+
 size_t lull_rc_collect_mixed(lull_thread *self, lull_rc *space) {
     bridge *link = bridge_of(self, space, __func__);
-    return link && !is_in_destructor(space) ? collect(self, link) : 0;
+    if (!link || is_in_destructor(space)) return 0;
+    LULL_STALL(LULL_DELAY_COUNTED, __func__, 0);
+    size_t released = collect(self, link);
+    if (!self->finalizing) lull_call_native(self, await_finalizers, self->mutators);
+    return released;
 }
