@@ -42,7 +42,7 @@ static void before_fork(void) {
 
 static void in_parent(void) {
     int fork_errno = errno;
-    if (repairable) lull_sections_admit(false);
+    if (repairable) lull_sections_admit();
     errno = fork_errno;
 }
 
@@ -55,14 +55,15 @@ static void repair(lull_heap *heap) {
 
 static void in_child(void) {
     lull_heap *heap, *next;
-    if (!repairable) { // their locks may be held for good, so nothing visits them again
+    bool is_whole = lull_sections_after_fork(repairable);
+    if (!is_whole) { // their locks may be held for good, so nothing visits them again
         lock = LULL_MUTEX;
         cds_list_for_each_entry_safe (heap, next, &heaps, link) cds_list_del_init(&heap->link);
     }
     cds_list_for_each_entry (heap, &heaps, link) repair(heap);
     lull_reporters_after_fork();
-    lull_services_after_fork(repairable);
-    if (repairable) lull_sections_admit(true);
+    lull_services_after_fork(is_whole);
+    if (repairable) lull_sections_admit();
 }
 
 // Handlers that the program registers later run outside these, so they may use a heap. Unloading the library

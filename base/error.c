@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MESSAGE_BYTES = 1024 };
@@ -28,7 +29,7 @@ __attribute__((format(printf, 1, 0))) static void write_line(const char *format,
     (void)vsnprintf(line + length, sizeof line - length, format, arguments);
     length = strlen(line);
     line[length++] = '\n';
-    if (write(STDERR_FILENO, line, length) < 0) return; // there is nowhere left to say so
+    syscall(SYS_write, STDERR_FILENO, line, length); // unlike write, no cancellation point: a lock may be held
 }
 
 void lull_warn(const char *format, ...) {

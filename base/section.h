@@ -22,7 +22,10 @@ static inline void lull_section_end_scope(const bool *unused) {
 
 // For a thread that forks, outside any section: waits for the other threads' sections, and holds off new ones.
 void lull_sections_hold_off(void);
-// For that thread afterwards, in the parent and in the child.
-void lull_sections_admit(bool in_child);
+// For that thread afterwards, in the parent.
+void lull_sections_admit(void);
+
+// First of all in every child, which goes on to admit if it held off. False if some section may have been cut.
+bool lull_sections_after_fork(bool were_held_off);
 
 #endif

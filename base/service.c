@@ -24,7 +24,7 @@ void lull_service_init(lull_service *service, const char *name, lull_service_ste
 
 static void set_running(lull_service *service, bool is_running) {
     lull_flag_set(&service->running, is_running);
-    lull_flag_set(&service->retiring, false);
+    lull_flag_set(&service->retiring, own && lull_flag(&own->retiring)); // or it would outlast its starter
     lull_lock(&running_lock);
     if (is_running)
         cds_list_add(&service->link, &running);
@@ -53,18 +53,37 @@ static bool retire(lull_service *service) {
     return true;
 }
 
-static void *serve(void *data) {
-    lull_service *service = own = data;
-    lull_lock(&service->lock); // its starter has now named and placed it
+// The program's callback has ended the thread.
+static void turn_dormant(void *data) {
+    lull_service *service = data;
+    lull_lock(&service->lock);
+    if (!lull_flag(&service->stopping)) {
+        atomic_exchange_explicit(&service->alarm, DORMANT, memory_order_acq_rel);
+        set_running(service, false);
+        pthread_detach(pthread_self());
+    }
     lull_unlock(&service->lock);
+}
+
+static void take_steps(lull_service *service) {
     for (;;) {
         atomic_exchange_explicit(&service->alarm, WORKING, memory_order_acq_rel);
         bool stopping = lull_flag(&service->stopping);
         int64_t due_ns = service->step(service->data);
         if (due_ns == LULL_AT_ONCE) continue;
-        if (stopping || (lull_flag(&service->retiring) && retire(service))) return NULL;
+        if (stopping || (lull_flag(&service->retiring) && retire(service))) return;
         if (swap_alarm(service, WORKING, ASLEEP)) lull_futex_wait(&service->alarm, ASLEEP, due_ns);
     }
+}
+
+static void *serve(void *data) {
+    own = data;
+    lull_lock(&own->lock); // its starter has now named and placed it
+    lull_unlock(&own->lock);
+    pthread_cleanup_push(turn_dormant, data);
+    take_steps(data);
+    pthread_cleanup_pop(false);
+    return NULL;
 }
 
 // Linux kills a process outright if a thread blocks the signal that its own fault raises.
@@ -79,7 +98,8 @@ static sigset_t all_but_faults(void) {
 static int create_thread(lull_service *service, const cpu_set_t *cores) {
     if (service->stranded)
         lull_fatal("this heap cannot be used: the process is a child of a fork that was called from a trace callback, "
-                   "a listener or a signal handler inside Lull; such a child may only exec or exit");
+                   "a listener or a signal handler inside Lull, or that a fork handler held up for over a second; "
+                   "such a child may only exec or exit");
     sigset_t mask = all_but_faults(), before;
     pthread_sigmask(SIG_SETMASK, &mask, &before);
     int error = pthread_create(&service->thread, NULL, serve, service);
@@ -166,6 +186,10 @@ void lull_services_retire(void) {
 void lull_services_after_fork(bool repaired) {
     lull_service *service, *next;
     running_lock = LULL_MUTEX; // a fork from inside Lull waited for no lock
+    if (own) {                 // it is the child's main thread now
+        pthread_sigmask(SIG_SETMASK, &own->program_mask, NULL);
+        lull_flag_set(&own->retiring, true);
+    }
     cds_list_for_each_entry_safe (service, next, &running, link) {
         if (service == own && repaired) continue;
         service->lock = LULL_MUTEX;

@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "api/heap.h"
 #include "base/sanitizer.h"
 #include "stress/driver/run.h"
+#include "threads/mutator/thread.h"
 
 #if defined __SANITIZE_THREAD__ || defined UNDER_QEMU || LULL_ASAN
 enum { IS_MEASURABLE = false };
@@ -36,13 +36,13 @@ static int64_t resident_bytes(const lull_arena *arena) {
 }
 
 // The collector may be paging in or giving back meanwhile, so the kernel's figure lies between two of Lull's.
-void residence_check(void) {
+void residence_check(const lull_thread *self) {
     if (!IS_MEASURABLE || atomic_load_explicit(&run.system_has_failed, memory_order_relaxed)) return;
-    const lull_ledger *ledger = &run.heap->memory.ledger;
+    const lull_ledger *ledger = &self->allocator.memory->ledger;
     int64_t outside = lull_counter(&ledger->record_bytes) + lull_counter(&ledger->log_bytes);
     lull_stats before, after;
     lull_heap_stats(run.heap, &before);
-    int64_t resident = resident_bytes(&run.heap->memory.arena) + outside;
+    int64_t resident = resident_bytes(&self->allocator.memory->arena) + outside;
     lull_heap_stats(run.heap, &after);
     int64_t least = lull_least(before.committed_bytes, after.committed_bytes),
             most = lull_most(before.committed_bytes, after.committed_bytes);

@@ -2,7 +2,9 @@
 #ifndef LULL_STRESS_DRIVER_RESIDENCE_H
 #define LULL_STRESS_DRIVER_RESIDENCE_H
 
+#include <lull/base.h>
+
 // Between rounds. It checks nothing in a build whose memory the kernel does not see as it is.
-void residence_check(void);
+void residence_check(const lull_thread *self);
 
 #endif

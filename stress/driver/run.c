@@ -87,7 +87,7 @@ static void audit_and_count(mutator *main) {
     doing(main, "auditing");
     mutator_forget(main);
     audit(main);
-    residence_check();
+    residence_check(main->self);
     lull_stats stats;
     lull_heap_stats(run.heap, &stats);
     atomic_store_explicit(&board->done.cycles, stats.runs, memory_order_relaxed);

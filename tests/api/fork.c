@@ -127,4 +127,52 @@ PRECISE_TEST(forks, each_side_runs_the_queued_finalizers_and_has_its_own_descrip
     cr_assert(strstr(trace, "in the parent") && !strstr(trace, "in the child"));
 }
 
+static _Atomic pid_t finalizers_child;
+
+static void fork_here(lull_thread *self, void *object, void *data) {
+    (void)self, (void)object, (void)data;
+    finalizers_child = fork_child();
+}
+
+PRECISE_TEST(forks, a_child_of_a_background_finalizer_ends_with_it, "") {
+    CHECK(lull_finalizer_add(self, node_new(self, node_type(heap), 1), fork_here, NULL, 0) == LULL_OK);
+    lull_collect(self);
+    int status;
+    cr_assert(waitpid(finalizers_child, &status, 0) > 0 && WIFEXITED(status));
+}
+
+static pthread_mutex_t host_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic bool host_holds_lock, host_waits;
+
+static void take_host_lock(void) {
+    host_waits = true;
+    pthread_mutex_lock(&host_lock);
+    pthread_mutex_unlock(&host_lock);
+}
+
+// Before the library's own, as when a host loads it later.
+__attribute__((constructor(101))) static void register_host_handler(void) {
+    pthread_atfork(take_host_lock, NULL, NULL);
+}
+
+static void *read_stats_under_lock(void *heap) {
+    pthread_mutex_lock(&host_lock);
+    host_holds_lock = true;
+    while (!host_waits) sched_yield();
+    stats_of(heap);
+    pthread_mutex_unlock(&host_lock);
+    return NULL;
+}
+
+Test(forks, an_earlier_handler_may_wait_for_a_thread_that_calls_the_library) {
+    lull_heap *heap;
+    pthread_t other;
+    CHECK(lull_heap_create(NULL, &heap) == LULL_OK && pthread_create(&other, NULL, read_stats_under_lock, heap) == 0);
+    while (!host_holds_lock) sched_yield();
+    pid_t child = fork_child();
+    if (!child) _exit(0);
+    await_success(&child);
+    cr_assert(pthread_join(other, NULL) == 0 && lull_heap_destroy(heap) == LULL_OK);
+}
+
 #endif

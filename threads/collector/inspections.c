@@ -39,7 +39,9 @@ void lull_inspections_serve(lull_inspections *inspections, lull_track *track) {
     lull_world *world = inspections->world;
     lull_world_stop(world);
     lull_world_handshake(world, lull_thread_retire_runs);
+    lull_section_enter(); // a walk borrows the links of ephemerons, which a child of fork must find clear
     for (inspection *each = waiting; each; each = each->next) each->fn(each->data);
+    lull_section_leave();
     lull_world_resume(world);
     lull_record_stop(track, 0, world->stop.request_ns, world->stop.start_ns, world->stop.end_ns,
                      world->stop.last_thread);

@@ -66,6 +66,14 @@ static void leave_heap(lull_thread *self) {
     count_thread(self, -1);
 }
 
+// Thread-local variables lie in the stack's mapping too, but well above the frames that call destructors.
+static bool is_on_dead_stack(const void *address) {
+    enum { DESTRUCTOR_FRAMES_BYTES = 768 };
+    lull_stack stack;
+    return lull_stack_find(&stack) == LULL_OK && (uintptr_t)address >= (uintptr_t)stack.low &&
+           (uintptr_t)address < (uintptr_t)__builtin_frame_address(0) + DESTRUCTOR_FRAMES_BYTES;
+}
+
 // The thread's functions have all returned or been unwound, and their frames with them.
 static void forget_dead_frames(lull_thread *self) {
     lull_flag_set(&self->exiting, true);
@@ -76,6 +84,7 @@ static void forget_dead_frames(lull_thread *self) {
     }
     self->head.frames = NULL;
     self->roots.stack.top = self->roots.stack.high;
+    if (self->roots.trace_roots && is_on_dead_stack(self->roots.data)) self->roots.trace_roots = NULL;
     lull_flag_set(&self->exiting, false);
 }
 
@@ -186,6 +195,7 @@ void lull_detach(lull_thread *self) {
     lull_check_state(self, __func__, false);
     nesting *level = self->nested;
     if (!level) {
+        lull_flag_set(&self->exiting, true); // in a key's destructor, its frames may be gone already
         if (self->mutators->before_detach && !self->is_service) self->mutators->before_detach(self);
         leave_heap(self);
         lull_thread_free(self);

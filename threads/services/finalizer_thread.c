@@ -7,19 +7,31 @@
 
 typedef enum { NOTHING_QUEUED, RAN, COULD_NOT_ATTACH } round_result;
 
+typedef struct {
+    lull_finalizer_queues *queues;
+    lull_finalizer_round round;
+    bool ran;
+} running_round;
+
+// Also runs if a finalizer ends the thread. The rest of the round then waits for the next cycle.
+static void end_round(void *data) {
+    const running_round *running = data;
+    lull_finalizer_round_end(running->queues, &running->round, running->ran);
+}
+
 // It is attached only while it works, so that nothing left on its stack is a root.
 static round_result run_round(lull_mutators *mutators) {
-    lull_finalizer_queues *queues = mutators->finalizer_queues;
-    lull_finalizer_round round;
-    if (!lull_finalizer_round_begin(queues, &round)) return NOTHING_QUEUED;
+    running_round running = {.queues = mutators->finalizer_queues};
+    if (!lull_finalizer_round_begin(running.queues, &running.round)) return NOTHING_QUEUED;
     lull_thread *self;
-    bool attached = lull_thread_attach(mutators, &(lull_thread_options){.name = NAME}, true, &self) == LULL_OK;
-    if (attached) {
-        lull_finalize(self, &queues->background, round.count);
+    pthread_cleanup_push(end_round, &running);
+    if (lull_thread_attach(mutators, &(lull_thread_options){.name = NAME}, true, &self) == LULL_OK) {
+        lull_finalize(self, &running.queues->background, running.round.count);
         lull_detach(self);
+        running.ran = true;
     }
-    lull_finalizer_round_end(queues, &round, attached);
-    return attached ? RAN : COULD_NOT_ATTACH;
+    pthread_cleanup_pop(true);
+    return running.ran ? RAN : COULD_NOT_ATTACH;
 }
 
 // After a failure it tries again at the next cycle.

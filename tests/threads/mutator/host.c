@@ -121,3 +121,41 @@ PRECISE_TEST(host, a_blocking_call_keeps_the_object_that_it_waits_in, "verify=on
     pthread_mutex_unlock(mutex);
     mutator_join(self, &other);
 }
+
+static void end_the_thread(lull_thread *self, void *object, void *data) {
+    (void)self, (void)object, pthread_exit(data);
+}
+
+static void count_run(lull_thread *self, void *object, void *count) {
+    (void)self, (void)object, ++*(_Atomic int *)count;
+}
+
+PRECISE_TEST(host, a_background_finalizer_may_end_its_thread, "") {
+    static _Atomic int count;
+    CHECK(lull_finalizer_add(self, node_new(self, node_type(heap), 1), end_the_thread, NULL, 0) == LULL_OK);
+    lull_collect(self);
+    CHECK(lull_finalizer_add(self, node_new(self, node_type(heap), 1), count_run, &count, 0) == LULL_OK);
+    while (!count) lull_collect(self);
+    cr_assert_eq(count, 1);
+}
+
+static _Atomic bool is_listening;
+
+static void listen_under_lock(const lull_event *event, void *data) {
+    (void)event;
+    is_listening = true;
+    release_under_lock(data);
+}
+
+static void ignore_event(const lull_event *event, void *data) { (void)event, (void)data; }
+
+PRECISE_TEST(host, a_stuck_listener_holds_up_no_change_of_the_others, "") {
+    pthread_mutex_lock(&host_lock);
+    CHECK(lull_listener_add(heap, listen_under_lock, NULL) == LULL_OK);
+    lull_collect(self);
+    AWAIT(self, is_listening);
+    CHECK(lull_listener_add(heap, ignore_event, NULL) == LULL_OK &&
+          lull_listener_remove(heap, ignore_event, NULL) == LULL_OK);
+    cr_assert_not(released);
+    pthread_mutex_unlock(&host_lock);
+}
