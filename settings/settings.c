@@ -68,7 +68,7 @@ static const setting table[] = {
     {FIELD(trace_limit_bytes, BYTES), .least = LEAST_TRACE_BYTES, .word = "unlimited", .word_value = INT64_MAX},
     {FIELD(trace_ring_bytes, BYTES), .least = LEAST_TRACE_BYTES, .word = "off"},
     {TIME(trace_threshold), .word = "off"},
-    {FIELD(heap_profile_period_bytes, BYTES), .least = 1, .most = 1024 * MIB},
+    {FIELD(heap_profile_period_bytes, BYTES), .least = 1, .most = 1024 * MIB, .word = "auto"},
     {.name = "mode",
      .kind = MODE,
      .offset = offsetof(lull_settings, stop_the_world),
@@ -104,8 +104,7 @@ static void set_defaults(lull_settings *out) {
         .finalizer_batch_size = 100,
         .finalizer_max_time_in_task_ns = 5 * LULL_MS,
         .finalizer_min_time_between_tasks_ns = 10 * LULL_MS,
-        .trace_limit_bytes = 512 * MIB,   // each of its two files is then one that a browser's viewer still opens
-        .heap_profile_period_bytes = MIB, // a sample takes a few microseconds, and a thread fills this in 300 at best
+        .trace_limit_bytes = 512 * MIB, // each of its two files is then one that a browser's viewer still opens
         .generational = true,
         .workers = cores < DEFAULT_MAX_WORKERS ? cores : DEFAULT_MAX_WORKERS,
     };

@@ -21,7 +21,7 @@ typedef struct {
     int64_t regular_interval_ns, watchdog_ns; // a watchdog_ns of 0 turns the watchdog off
     int64_t finalizer_batch_size, finalizer_max_time_in_task_ns, finalizer_min_time_between_tasks_ns;
     int64_t trace_limit_bytes, trace_ring_bytes, trace_threshold_ns; // 0 turns off either of the last two
-    int64_t heap_profile_period_bytes;
+    int64_t heap_profile_period_bytes;                               // 0 is auto
 
     // Fixed at creation.
     bool stop_the_world, generational, verify;

@@ -9,11 +9,18 @@ enum {
     // The period starts short and is this share of all that was allocated until it is reached, so that a brief program
     // has some hundreds of samples too.
     EARLY_SHARE = 64,
-    FIRST_PERIOD_BYTES = 4096,
+    FIRST_PERIOD_BYTES = 16 << 10,
+    // With no period given, it follows the rate of allocation within these bounds, as measured over so many samples.
+    LEAST_PERIOD_BYTES = 256 << 10,
+    MOST_PERIOD_BYTES = 4 << 20,
+    WINDOW_SAMPLES = 32,
     // Recursion can make stacks without end. Once they take this much, a new one keeps only its innermost frames.
     MOST_STACK_BYTES = 32 << 20,
     SHORT_DEPTH = 2,
 };
+
+// A sample takes about 4 us, so this keeps the cost to a small part of a hundredth.
+#define SAMPLE_GAP_NS (2 * LULL_MS)
 
 typedef struct {
     size_t object, site;
@@ -27,12 +34,25 @@ static void set_period(lull_profile *profile) {
         lull_counter_set(&profile->memory->sample_period_bytes, period);
 }
 
+static void follow_rate(lull_profile *profile) {
+    if (!profile->follows_rate || ++profile->window.samples < WINDOW_SAMPLES) return;
+    int64_t now_ns = lull_now_ns();
+    double gaps = (double)(now_ns - profile->window.start_ns + 1) / SAMPLE_GAP_NS;
+    double bytes = (double)(profile->sampled_bytes - profile->window.start_bytes) / gaps;
+    profile->data.period_bytes =
+        bytes < MOST_PERIOD_BYTES ? lull_most((int64_t)bytes, LEAST_PERIOD_BYTES) : MOST_PERIOD_BYTES;
+    profile->window = (lull_sample_window){now_ns, profile->sampled_bytes, 0};
+}
+
 bool lull_profile_begin(lull_profile *profile, int64_t period_bytes) {
     lull_lock(&profile->lock);
     bool begins = !profile->is_running;
     if (begins) {
         profile->is_running = true;
-        profile->data = (lull_profile_data){.period_bytes = period_bytes, .start_ns = lull_now_ns()};
+        profile->data = (lull_profile_data){.period_bytes = period_bytes ? period_bytes : MOST_PERIOD_BYTES,
+                                            .start_ns = lull_now_ns()};
+        profile->follows_rate = !period_bytes;
+        profile->window = (lull_sample_window){.start_ns = profile->data.start_ns};
         set_period(profile);
     }
     lull_unlock(&profile->lock);
@@ -100,6 +120,7 @@ void lull_profile_add(lull_profile *profile, size_t object, size_t weight, const
         else
             profile->data.lost_bytes += added.amount.bytes;
         profile->sampled_bytes += added.amount.bytes;
+        follow_rate(profile);
         set_period(profile);
     }
     lull_unlock(&profile->lock);

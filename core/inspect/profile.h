@@ -19,16 +19,21 @@ typedef struct {
 } lull_call_stack;
 
 typedef struct {
+    int64_t start_ns, start_bytes, samples;
+} lull_sample_window;
+
+typedef struct {
     lull_memory *memory; // fixed
     lull_mutex lock;     // guards the rest
-    bool is_running, has_seen_a_cycle;
+    bool is_running, has_seen_a_cycle, follows_rate;
+    lull_sample_window window;
     lull_profile_data data; // but for what is in use
     int64_t sampled_bytes;
     lull_page_list samples; // those that have outlasted a cycle come first
     size_t old_count;
 } lull_profile;
 
-// False if it was running already, or for the second if it was not.
+// False if it was running already, or for the second if it was not. A period of 0 follows the rate of allocation.
 bool lull_profile_begin(lull_profile *profile, int64_t period_bytes);
 bool lull_profile_end(lull_profile *profile);
 

@@ -26,8 +26,8 @@ void lull_reach_add_root(lull_reach *reach, size_t object) {
 }
 
 static void follow(lull_reach *reach, lull_finding from, const lull_slot *slot) {
-    size_t object = lull_arena_resolve(&reach->memory->arena, lull_slot_read(slot));
-    if (reach->failed || object == LULL_NO_OBJECT || lull_reach_has_seen(reach, object)) return;
+    size_t object = reach->failed ? LULL_NO_OBJECT : lull_reach_resolve(reach, slot);
+    if (object == LULL_NO_OBJECT || lull_reach_has_seen(reach, object)) return;
     from.object = object;
     from.slot = slot;
     find(reach, &from);

@@ -57,6 +57,17 @@ static inline bool lull_reach_has_seen(const lull_reach *reach, size_t object) {
     return reach->seen[object / LULL_GRANULE_BYTES / 64] >> object / LULL_GRANULE_BYTES % 64 & 1;
 }
 
+// The object that a slot refers to, or LULL_NO_OBJECT. The bits are an eighth of the side bytes, so they are tried
+// first.
+static inline size_t lull_reach_resolve(const lull_reach *reach, const lull_slot *slot) {
+    const lull_arena *arena = &reach->memory->arena;
+    uintptr_t word = lull_slot_read(slot);
+    size_t offset = lull_word_offset(arena, word);
+    if (offset / LULL_GRANULE_BYTES / 8 < reach->seen_bytes && lull_reach_has_seen(reach, offset))
+        return offset - offset % LULL_GRANULE_BYTES;
+    return lull_arena_resolve(arena, word);
+}
+
 static inline size_t lull_reach_finding_count(const lull_reach *reach) {
     return reach->findings.bytes / sizeof(lull_finding);
 }

@@ -156,7 +156,7 @@ static void add_slots(lull_tracer *tracer, const lull_slot *slots, size_t count)
         size_t offset = lull_address_offset(out->arena, slot) - out->holder;
         bool is_inside = offset < out->holder_bytes;
         add_edge(out, is_inside ? ELEMENT_EDGE : INTERNAL_EDGE, is_inside ? offset / sizeof *slot : OUTSIDE_NAME,
-                 lull_arena_resolve(out->arena, lull_slot_read(slot)));
+                 lull_reach_resolve(&out->snapshot->reach, slot));
     }
 }
 
@@ -165,7 +165,7 @@ static void add_ephemeron(writer *out, const lull_ephemeron *ephemeron) {
     size_t key = lull_weak_referent(&ephemeron->key);
     add_edge(out, WEAK_EDGE, KEY_NAME, key);
     if (key == LULL_NO_OBJECT || (key != LULL_CLEARED && lull_reach_has_seen(&out->snapshot->reach, key)))
-        add_edge(out, INTERNAL_EDGE, VALUE_NAME, lull_arena_resolve(out->arena, lull_slot_read(&ephemeron->value)));
+        add_edge(out, INTERNAL_EDGE, VALUE_NAME, lull_reach_resolve(&out->snapshot->reach, &ephemeron->value));
 }
 
 static void visit_edges(writer *out, size_t object) {

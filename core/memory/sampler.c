@@ -19,5 +19,6 @@ size_t lull_sampler_pass(lull_sampler *sampler, lull_sample_stream *stream, size
         *stream = (lull_sample_stream){stream->gap + stream->rest + drawn, period - drawn, period};
     }
     stream->gap -= object_bytes;
+    if (stream->gap >= UINT16_MAX) return UINT16_MAX; // more than any run, which spares the division
     return stream->gap - stream->gap % object_bytes;
 }

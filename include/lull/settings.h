@@ -18,7 +18,7 @@ LULL_BEGIN_API
  *   log, trace        a path or stdout, or stderr for log                        [at creation only]
  *   trace_limit_bytes, trace_ring_bytes, trace_threshold: how much of a trace is kept, and when it is written
  *   heap_profile, heap_snapshot: a path; see profile.h and inspect.h             [at creation only]
- *   heap_profile_period_bytes: the most between samples, for a profile that starts later; default 1M
+ *   heap_profile_period_bytes: the most between samples, for a profile that starts later; default auto
  *   name              labels the heap's metrics and trace                        [at creation only]
  *   watchdog          name a thread that holds up a stop for this long; default 5s
  * If lull_options names mode=stop_the_world and generational=off, plain stores may replace barriers. */

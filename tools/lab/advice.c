@@ -252,7 +252,7 @@ static const char *advise_on_call(const slice *delay) {
     case LULL_DELAY_WAIT:
         if (strcmp(delay->cause, "lull_disable") == 0)
             return "lull_disable waits for a cycle that is under way, so call it ahead of the critical stretch.";
-        return strncmp(delay->cause, "lull_", 5) == 0
+        return !strstr(delay->cause, "stress")
                    ? "The program waited for a cycle. lull_schedule starts one without waiting."
                    : "Turn off the stress setting.";
     case LULL_DELAY_INSPECT:

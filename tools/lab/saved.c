@@ -61,7 +61,7 @@ void saved_sweep_remove(const char *directory, const sweep *kept) {
     json_decref(results);
 }
 
-static configuration configuration_in(const char *path, json_t *saved) {
+static configuration configuration_in(const char *path, size_t index, json_t *saved) {
     const char *label, *wait;
     json_t *settings;
     double threads, live, allocated, duration_ns;
@@ -70,7 +70,7 @@ static configuration configuration_in(const char *path, json_t *saved) {
     if (json_unpack_ex(saved, &error, 0, "{ss so s{sF sF sF sF sF ss sF}}", "label", &label, "settings", &settings,
                        "workload", "threads", &threads, "rate", &load.rate, "live_bytes", &live, "allocate_bytes",
                        &allocated, "survival", &load.survival, "wait", &wait, "duration_ns", &duration_ns) != 0)
-        die("%s is damaged: %s", path, error.text);
+        die("%s is damaged in the label, settings or workload of configuration %zu: %s", path, index + 1, error.text);
     load.threads = whole_number(threads);
     load.live_bytes = whole_number(live);
     load.request_bytes = whole_number(allocated);
@@ -119,7 +119,7 @@ sweep saved_sweep_read(const char *path, plan *out) {
                   .directory = format_text("%.*s.", slash ? (int)(slash + 1 - file) : 0, file)};
     size_t index;
     json_array_foreach(list, index, saved) {
-        configuration one = configuration_in(file, saved);
+        configuration one = configuration_in(file, index, saved);
         *PUSH(out->configurations) = one;
     }
     if (version < 1 || out->repeats < 1 || !out->configurations.count || !out->configurations.items->settings)

@@ -207,8 +207,10 @@ static void refuse_foreign(const char *path, const lull_text *text) {
     if (strncmp(at, "\x1F\x8B", 2) == 0) die("%s is compressed; unpack it with gunzip first", path);
     if (strncmp(at, "\xFF\xFE", 2) == 0 || strncmp(at, "\xFE\xFF", 2) == 0) die("%s is UTF-16; a trace is UTF-8", path);
     if (strncmp(at, "lull: ", 6) == 0) die("%s is a log, not a trace; use the setting trace=FILE", path);
-    if (*at == '{' && strstr(at, "\"lull_lab_results\""))
-        die("%s holds a sweep's results that are damaged, or joined to something else", path);
+    if (*at != '{' || !strstr(at, "\"lull_lab_results\"")) return;
+    json_error_t error;
+    if (json_loads(at, 0, &error)) die("%s holds a sweep's results, which must be a file beside their traces", path);
+    die("%s holds a sweep's results that are damaged on line %d (%s)", path, error.line, visible_text(error.text));
 }
 
 // Lull writes a bare array. Tools that save a trace again often wrap it as {"traceEvents": [...]}. NULL for neither.
