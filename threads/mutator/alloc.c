@@ -52,7 +52,7 @@ __attribute__((noinline)) static void *allocate(lull_thread *self, lull_type typ
     }
     bool large = size > LULL_SMALL_MAX_BYTES;
     // Reading the clock twice for every run would cost a few hundredths of a program that only allocates.
-    LULL_STALL_IF(large || lull_track_is_heard(self->track), LULL_DELAY_ALLOCATE, "lull_alloc", 0);
+    LULL_STALL_IF(large || lull_track_is_heard(self->track), LULL_DELAY_ALLOCATE, large ? "lull_alloc" : "refill", 0);
     wanted.bytes = (int64_t)lull_page_offset(lull_large_pages(size));
     if (self->mutators->stress) count_towards_stress(self);
     check_in(self, large ? wanted.bytes : 0);

@@ -57,7 +57,10 @@ static char *explain_work(const recording *run, const slice *delay) {
     case LULL_DELAY_FINALIZE:
         return format_text("Running finalizers in %s.", delay->cause);
     case LULL_DELAY_ALLOCATE:
-        return format_text("Getting and zeroing memory in %s.", delay->cause);
+        if (strcmp(delay->cause, "heap_profile") == 0)
+            return format_text("Taking a sample for the profile%s.", preempted);
+        if (strcmp(delay->cause, "refill") == 0) return format_text("Getting memory for small objects%s.", preempted);
+        return format_text("Getting and zeroing a large object in %s.", delay->cause);
     case LULL_DELAY_COUNTED:
         return format_text("Freeing counted objects in %s.", delay->cause);
     default:
@@ -97,7 +100,7 @@ char *explain_span(const recording *run, found_slice found) {
     lull_text text = {0};
     if (delay) {
         char *why = explain_kind(run, delay);
-        lull_text_format(&text, "Delays took %s (%.0f%%). Chiefly %s, up to %s. %s", TIME(parts.collector_ns),
+        lull_text_format(&text, "The collector had %s (%.0f%%). Its chief delay: %s, %s. %s", TIME(parts.collector_ns),
                          percent(parts.collector_ns, &parts), lull_delay_name(delay->kind), TIME(length_of(delay)),
                          why);
         free(why);
@@ -261,10 +264,12 @@ static const char *advise_on_call(const slice *delay) {
         return "Lower finalizer_max_time_in_task and finalizer_batch_size, or add finalizers with "
                "LULL_FINALIZE_ANY_THREAD.";
     case LULL_DELAY_ALLOCATE:
-        return 2 * (double)delay->core_wait_ns > (double)length_of(delay)
-                   ? FEWER_THREADS
-                   : "Zeroing and paging in take time in proportion to size. Reuse large objects, or make them ahead "
-                     "of time.";
+        if (2 * (double)delay->core_wait_ns > (double)length_of(delay)) return FEWER_THREADS;
+        if (strcmp(delay->cause, "heap_profile") == 0) return "Raise heap_profile_period_bytes.";
+        if (strcmp(delay->cause, "refill") == 0)
+            return "A refill is slow if it pages in new memory or loses its core. Leave the collector an idle core, on "
+                   "which it pages in ahead.";
+        return "Zeroing takes time in proportion to size. Reuse large objects, or make them ahead of time.";
     case LULL_DELAY_COUNTED:
         return "Create the space with LULL_RC_GENERATIONAL, or collect cycles and drop large structures between "
                "requests.";
@@ -306,7 +311,7 @@ char *advise(const recording *run) {
         return format_text("No setting needs changing: no delay reached %s.", TIME(NEGLIGIBLE_NS));
     advice = advise_on(run, worst.worst_of_kind);
     char *text =
-        format_text("%s%s", has_spans ? "Delays are little of the slow spans. For the worst delays: " : "", advice);
+        format_text("%s%s", has_spans ? "The slow spans owe little to delays. As for the worst delays: " : "", advice);
     free(advice);
     return text;
 }

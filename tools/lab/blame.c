@@ -60,8 +60,21 @@ static int by_name_then_length(const void *a, const void *b) {
     return ORDER(length_of(left), length_of(right));
 }
 
-// One span alone may be unlike its neighbours, and a wide band would be outweighed by far longer ones. So a percentile
-// is judged by a tenth of the spans above it, and as many below.
+static void merge(blame *into, const blame *more, double weight) {
+    into->total_ns += weight * more->total_ns;
+    into->collector_ns += weight * more->collector_ns;
+    into->scheduler_ns += weight * more->scheduler_ns;
+    into->lacks_scheduler |= more->lacks_scheduler;
+    for (int kind = LULL_DELAY_PAUSE; kind < LULL_DELAY_KINDS; kind++) {
+        into->by_kind_ns[kind] += weight * more->by_kind_ns[kind];
+        const slice *delay = more->longest[kind];
+        if (delay && (!into->longest[kind] || length_of(delay) > length_of(into->longest[kind])))
+            into->longest[kind] = delay;
+    }
+}
+
+// One span alone may be unlike its neighbours, and a wide band would take in far longer ones. So a percentile is judged
+// by a tenth of the spans above it, and as many below.
 static bool is_near(size_t place, size_t percentile, size_t count) {
     return (place > percentile ? place - percentile : percentile - place) <= (count - 1 - percentile) / 10;
 }
@@ -75,9 +88,10 @@ static span_group group_of(const found_slice *spans, size_t count) {
         blame_add(&own, spans[i]);
         *PUSH(group.lengths) = length_of(spans[i].slice);
         *PUSH(undelayed) = llround(own.total_ns - own.collector_ns);
-        if (i >= p99) blame_add(&group.tail, spans[i]);
-        if (is_near(i, p99, count)) blame_add(&group.p99, spans[i]);
-        if (is_near(i, p999, count)) blame_add(&group.p999, spans[i]);
+        double equally = 1 / fmax(own.total_ns, 1);
+        if (i >= p99) merge(&group.tail, &own, 1);
+        if (is_near(i, p99, count)) merge(&group.p99, &own, equally);
+        if (is_near(i, p999, count)) merge(&group.p999, &own, equally);
         group.slowest = own;
     }
     sort_lengths(undelayed);

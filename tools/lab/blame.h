@@ -22,7 +22,7 @@ typedef struct {
     lengths lengths;
     lull_summary summary;
     lull_summary undelayed; // the same with the collector's part taken out of each span
-    blame p99, p999;        // of the spans that rank nearest to each
+    blame p99, p999;        // of the spans that rank nearest to each, each scaled to 1
     blame slowest, tail;    // of one span, and of all from p99 up
 } span_group;
 typedef LIST(span_group) span_groups;

@@ -13,10 +13,10 @@ enum { SPAN, YOUNG = LULL_DELAY_KINDS, FULL, MARKING, SWEEPING, PAGING, OTHER_WO
 static const struct {
     const char *label, *colour;
 } STYLE[STYLES] = {
-    {"span", "#d9d9d9"},       {"pause", "#d55e00"},   {"handshake", "#cc79a7"}, {"assist", "#e69f00"},
-    {"overflow", "#000"},      {"wait", "#6a3d9a"},    {"inspect", "#a50f15"},   {"finalize", "#8c510a"},
-    {"allocate", "#7f8c00"},   {"counted", "#e7298a"}, {"other call", "#555"},   {"young cycle", "#56b4e9"},
-    {"full cycle", "#0072b2"}, {"marking", "#009e73"}, {"sweeping", "#8fd6b4"},  {"paging", "#c8b98c"},
+    {"span", "#d9d9d9"},       {"pause", "#d55e00"},   {"handshake", "#cc79a7"},  {"assist", "#e69f00"},
+    {"overflow", "#000"},      {"wait", "#6a3d9a"},    {"inspect", "#a50f15"},    {"finalize", "#8c510a"},
+    {"allocate", "#7f8c00"},   {"counted", "#e7298a"}, {"other call", "#00868b"}, {"young cycle", "#56b4e9"},
+    {"full cycle", "#0072b2"}, {"marking", "#009e73"}, {"sweeping", "#8fd6b4"},   {"paging", "#c8b98c"},
     {"other work", "#888"},
 };
 

@@ -172,7 +172,8 @@ Test(analysis, says_how_much_of_a_slow_span_was_the_collectors) {
     cr_assert_eq(slowest_spans(run, slowest), 2);
     char *first = explain_span(run, slowest[0]), *second = explain_span(run, slowest[1]);
     ASSERT_HAS(first, "No collector delay");
-    ASSERT_HAS(second, "Delays took 10.0 ms (25%). Chiefly pause, up to 8.00 ms. Parked while the heap was walked");
+    ASSERT_HAS(second,
+               "The collector had 10.0 ms (25%). Its chief delay: pause, 8.00 ms. Parked while the heap was walked");
     free(first);
     free(second);
     recording_free(run);
