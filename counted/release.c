@@ -153,9 +153,18 @@ static lull_rc_head *next_dead(lull_rc *space, size_t base) {
     return NULL;
 }
 
+static void end_disposal(lull_rc *space) {
+    lull_rc_disposal *disposal = &space->disposal;
+    if (--disposal->depth) return;
+    if (disposal->capacity > LEAST_STACK) lull_rc_disposal_destroy(space);
+    // A run steps through the slots while it calls destructors, and shrinks the buffer itself.
+    if (lull_rc_roots_are_sparse(&space->roots) && !space->running) lull_rc_roots_shrink(&space->roots);
+}
+
 __attribute__((noinline, flatten)) static void dispose_of_many(lull_rc *space, lull_rc_head *head, size_t base) {
     LULL_STALL(LULL_DELAY_COUNTED, "lull_rc_release", 0);
     for (; head; head = next_dead(space, base)) dismantle(space, head);
+    end_disposal(space);
 }
 
 __attribute__((noinline, flatten)) static void dispose(lull_rc *space, lull_rc_head *head) {
@@ -169,11 +178,10 @@ __attribute__((noinline, flatten)) static void dispose(lull_rc *space, lull_rc_h
     disposal->depth++;
     size_t base = disposal->height;
     for (int count = 0; head && count < UNTIMED_OBJECTS; count++, head = next_dead(space, base)) dismantle(space, head);
-    if (LULL_RARELY(head)) dispose_of_many(space, head, base);
-    if (--disposal->depth) return;
-    if (disposal->capacity > LEAST_STACK) lull_rc_disposal_destroy(space);
-    // A run steps through the slots while it calls destructors, and shrinks the buffer itself.
-    if (lull_rc_roots_are_sparse(&space->roots) && !space->running) lull_rc_roots_shrink(&space->roots);
+    if (LULL_RARELY(head))
+        dispose_of_many(space, head, base);
+    else
+        end_disposal(space);
 }
 
 // ---- The public calls ----

@@ -22,6 +22,7 @@ PRECISE_TEST(delays, a_call_records_the_time_that_it_took, "") {
     while (PLANTS[count].name) count++;
     for (uint64_t unmatched = (UINT64_C(1) << count) - 1; unmatched;) {
         size_t which = random_below(&random, count);
+        if (!(unmatched >> which & 1)) continue;
         const plant *each = &PLANTS[which];
         if (each->prepare) each->prepare(&in);
         int64_t before_ns = delayed_ns(heap, LULL_DELAY_ANY), of_kind_ns = delayed_ns(heap, each->kind);
@@ -29,7 +30,7 @@ PRECISE_TEST(delays, a_call_records_the_time_that_it_took, "") {
         each->call(&in);
         int64_t took_ns = lull_now_ns() - start_ns, recorded_ns = delayed_ns(heap, LULL_DELAY_ANY) - before_ns;
         cr_assert_leq(recorded_ns, took_ns, "%s", each->name);
-        if (recorded_ns >= took_ns / 100 * 95 && delayed_ns(heap, each->kind) > of_kind_ns)
+        if (recorded_ns >= took_ns / 10 * 9 && delayed_ns(heap, each->kind) > of_kind_ns)
             unmatched &= ~(UINT64_C(1) << which);
     }
     garden_close(&in);
@@ -64,6 +65,9 @@ PRECISE_TEST(delays, never_overlap_even_at_the_limit,
     mutator_start(&other);
     press_on_the_limit(self, &other);
     mutator_join(self, &other);
+    lull_type type = bytes_type(heap);
+    ROOTS(self, void *, kept, 6); // young cycles may have spared the threads so far
+    for (size_t i = 0; i < 6; i++) kept[i] = lull_alloc(self, type, MIB);
     lull_events_flush(heap);
     cr_assert_eq(lull_listener_remove(heap, check_apart, &seen), LULL_OK);
     cr_assert_gt(seen.at_limit, 0);

@@ -19,6 +19,7 @@ void garden_open(garden *out, lull_heap *heap, lull_thread *self) {
     out->slow_object = lull_handle_new(self, lull_alloc(self, out->slow, 16));
     out->subject = lull_handle_new(self, NULL);
     CHECK(lull_finalizers_designate(self) == LULL_OK && lull_rc_create(0, &out->space) == LULL_OK);
+    lull_rc_set_enabled(out->space, false); // or a run could come before the planted one
     CHECK(lull_configure(heap, "min_heap_bytes=256M target_heap_bytes=256M finalizer_min_time_between_tasks=0") ==
           LULL_OK);
 }
