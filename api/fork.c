@@ -50,7 +50,7 @@ static void repair(lull_heap *heap) {
     lull_collector_after_fork(&heap->collector);
     lull_mutators_after_fork(&heap->mutators, lull_current(heap));
     lull_reporter_after_fork(&heap->reporter);
-    lull_heap_files_after_fork(heap);
+    lull_heap_files_after_fork(&heap->files);
 }
 
 static void in_child(void) {

@@ -26,11 +26,15 @@ static void read_settings(void *data, lull_settings *out) {
     *out = lull_control_settings(((lull_heap *)data)->control);
 }
 
+static void snapshot_at_limit(lull_thread *self) { lull_heap_files_at_limit(&self->mutators->heap->files, self); }
+
 // The parts that cannot fail, so that free_heap may be called at any later point.
 static void init_parts(lull_heap *heap, const lull_settings *settings) {
     heap->created_ns = lull_now_ns();
     memcpy(heap->name, settings->name, sizeof heap->name);
     heap->profile.memory = &heap->memory;
+    heap->files.profile = &heap->profile;
+    heap->files.inspections = &heap->collector.inspections;
     heap->memory.generational = settings->generational;
     lull_ledger_add_record(&heap->memory.ledger, sizeof *heap);
     lull_marking_init(&heap->marking, &heap->memory, !settings->stop_the_world);
@@ -71,7 +75,7 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
     heap->mutators = (lull_mutators){.heap = heap,
                                      .stress = settings->stress,
                                      .before_detach = settings->verify ? lull_verify_at_detach : NULL,
-                                     .before_refusal = settings->heap_snapshot[0] ? lull_snapshot_at_limit : NULL,
+                                     .before_refusal = settings->heap_snapshot[0] ? snapshot_at_limit : NULL,
                                      .marking = &heap->marking,
                                      .world = &heap->world,
                                      .roots = &heap->roots,
@@ -89,7 +93,7 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
 
 static lull_result start(lull_heap *heap, const lull_options *options, const lull_settings *settings) {
     lull_result result = create_core(heap, options, settings);
-    if (result == LULL_OK) result = lull_heap_files_open(heap, settings);
+    if (result == LULL_OK) result = lull_heap_files_open(&heap->files, settings);
     if (result == LULL_OK) result = lull_reporter_open(&heap->reporter, settings);
     if (result == LULL_OK) result = connect_parts(heap, settings);
     if (result == LULL_OK) result = lull_service_start(&heap->witness);
@@ -102,7 +106,7 @@ static void free_heap(lull_heap *heap) {
     lull_collector_stop(&heap->collector);
     lull_deferred_destroy(&heap->deferred);
     lull_reporter_close(&heap->reporter);
-    lull_heap_files_close(heap);
+    lull_heap_files_close(&heap->files);
     lull_service_stop(&heap->witness);
     lull_control_destroy(heap->control);
     lull_finalizer_queues_destroy(&heap->finalizer_queues);
@@ -164,7 +168,7 @@ lull_result lull_heap_destroy(lull_heap *heap) {
     lull_finalizer_thread_stop(&heap->finalizer_thread);
     lull_verify_at_end(heap);
     lull_fork_withdraw(heap);
-    lull_heap_files_finish(heap);
+    lull_heap_files_finish(&heap->files);
     free_heap(heap);
     set_cancel_state(cancel_state);
     return LULL_OK;

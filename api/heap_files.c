@@ -1,11 +1,8 @@
-// Also the public calls that write the same files.
 #include "api/heap_files.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "api/fork.h"
-#include "api/heap.h"
 #include "core/inspect/snapshot.h"
 
 enum { SNAPSHOT_AWAITED, SNAPSHOT_UNDER_WAY, SNAPSHOT_DONE };
@@ -24,30 +21,10 @@ static void own_path(char out[PATH_MAX + 16], const lull_heap_files *files, cons
 
 // ---- The profile ----
 
-lull_result lull_profile_start(lull_heap *heap) {
-    if (!heap) return lull_fail(LULL_INVALID, "lull_profile_start: heap is NULL");
-    if (lull_profile_begin(&heap->profile, lull_control_settings(heap->control).heap_profile_period_bytes))
-        return LULL_OK;
-    return lull_fail(LULL_WRONG_STATE, "lull_profile_start: a profile is running already");
-}
-
-lull_result lull_profile_stop(lull_heap *heap) {
-    if (!heap) return lull_fail(LULL_INVALID, "lull_profile_stop: heap is NULL");
-    return lull_profile_end(&heap->profile) ? LULL_OK
-                                            : lull_fail(LULL_WRONG_STATE, "lull_profile_stop: no profile is running");
-}
-
-void lull_profile_frames(lull_thread *self, lull_stack_reader reader, void *data) {
-    lull_check_caller(self, __func__);
-    self->read_stack = reader;
-    self->read_stack_data = data;
-}
-
 typedef struct {
-    lull_heap *heap;
+    lull_profile *profile;
     const char *name, *path;
     const lull_output_file *open_file; // or NULL, to open the path
-    lull_result result;
 } profile_call;
 
 static int write_data(const profile_call *call, const lull_profile_data *data) {
@@ -60,48 +37,37 @@ static int write_data(const profile_call *call, const lull_profile_data *data) {
     return error ? error : closing_error;
 }
 
-static void *write_profile(void *data) {
-    profile_call *call = data;
+static lull_result write_profile(const profile_call *call) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     lull_profile_data copy;
-    call->result = lull_profile_copy(&call->heap->profile, &copy);
-    int error = call->result == LULL_OK ? write_data(call, &copy) : 0;
-    if (error) call->result = fail_to_write(call->name, call->path, error);
+    lull_result result = lull_profile_copy(call->profile, &copy);
+    int error = result == LULL_OK ? write_data(call, &copy) : 0;
+    if (error) result = fail_to_write(call->name, call->path, error);
     lull_profile_data_free(&copy);
     pthread_setcancelstate(cancel_state, NULL);
-    return NULL;
+    return result;
 }
 
-lull_result lull_profile_write(lull_heap *heap, const char *path) {
-    if (!heap || !path) return lull_fail(LULL_INVALID, "lull_profile_write: %s is NULL", heap ? "path" : "heap");
-    LULL_STALL(LULL_DELAY_OTHER, __func__, 0);
-    profile_call call = {.heap = heap, .name = __func__, .path = path};
-    lull_call_unmanaged(heap, write_profile, &call);
-    return call.result;
+lull_result lull_heap_files_write_profile(lull_heap_files *files, const char *name, const char *path) {
+    return write_profile(&(profile_call){.profile = files->profile, .name = name, .path = path});
 }
 
 // A child of fork that has allocated nothing to speak of leaves no file.
-void lull_heap_files_finish(lull_heap *heap) {
-    lull_heap_files *files = &heap->files;
+void lull_heap_files_finish(lull_heap_files *files) {
     if (!atomic_exchange_explicit(&files->wants_profile, false, memory_order_relaxed)) return;
-    if (files->is_child && lull_profile_sampled_bytes(&heap->profile) == files->sampled_at_fork_bytes) return;
+    if (files->is_child && lull_profile_sampled_bytes(files->profile) == files->sampled_at_fork_bytes) return;
     char path[PATH_MAX + 16];
-    own_path(path, files, files->profile.path);
-    profile_call call = {heap, "heap_profile", path, files->has_profile_file ? &files->profile : NULL, LULL_OK};
-    write_profile(&call);
-    if (call.result != LULL_OK && call.result != LULL_WRONG_STATE) lull_warn("%s", lull_last_error());
-}
-
-// An exit from a signal handler may find its own thread inside Lull.
-__attribute__((destructor)) static void finish_at_exit(void) {
-    if (!lull_in_section()) lull_each_heap(lull_heap_files_finish);
+    own_path(path, files, files->profile_file.path);
+    profile_call call = {files->profile, "heap_profile", path, files->has_profile_file ? &files->profile_file : NULL};
+    lull_result result = write_profile(&call);
+    if (result != LULL_OK && result != LULL_WRONG_STATE) lull_warn("%s", lull_last_error());
 }
 
 // ---- The snapshot ----
 
 typedef struct {
-    lull_heap *heap;
+    const lull_mutators *mutators;
     const char *path;
     int (*open)(lull_output_file *file, const char *path);
     lull_output_file file;
@@ -117,8 +83,8 @@ static void *open_snapshot(void *data) {
 static void take_snapshot(void *data) {
     snapshot_call *call = data;
     lull_heap_snapshot snapshot;
-    lull_heap_snapshot_begin(&snapshot, &call->heap->memory);
-    lull_root_set_visit(&call->heap->roots, &snapshot.visitor);
+    lull_heap_snapshot_begin(&snapshot, call->mutators->marking->memory);
+    lull_root_set_visit(call->mutators->roots, &snapshot.visitor);
     call->error = lull_heap_snapshot_finish(&snapshot, call->file.fd);
 }
 
@@ -131,31 +97,29 @@ static void *close_snapshot(void *data) {
     return NULL;
 }
 
-static lull_result write_snapshot(lull_thread *self, const char *name, snapshot_call *call) {
+static lull_result write_snapshot(lull_heap_files *files, lull_thread *self, const char *name, snapshot_call *call) {
     LULL_STALL(LULL_DELAY_INSPECT, name, 0);
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     lull_call_native(self, open_snapshot, call);
     if (!call->error) {
-        lull_control_hurry(call->heap->control);
-        lull_inspect(&call->heap->collector.inspections, self, take_snapshot, call);
+        lull_control_hurry(call->mutators->control);
+        lull_inspect(files->inspections, self, take_snapshot, call);
         lull_call_native(self, close_snapshot, call);
     }
     pthread_setcancelstate(cancel_state, NULL);
     return call->error ? fail_to_write(name, call->path, call->error) : LULL_OK;
 }
 
-lull_result lull_snapshot_write(lull_thread *self, const char *path) {
-    lull_check_caller(self, __func__);
-    if (!path) return lull_fail(LULL_INVALID, "lull_snapshot_write: path is NULL");
-    return write_snapshot(self, __func__,
-                          &(snapshot_call){.heap = self->mutators->heap, .path = path, .open = lull_output_file_open});
+lull_result lull_heap_files_write_snapshot(lull_heap_files *files, lull_thread *self, const char *name,
+                                           const char *path) {
+    return write_snapshot(files, self, name,
+                          &(snapshot_call){.mutators = self->mutators, .path = path, .open = lull_output_file_open});
 }
 
 // Other threads that fail meanwhile wait, since what a program does next may be to drop its data or to exit.
-void lull_snapshot_at_limit(lull_thread *self) {
-    lull_heap *heap = self->mutators->heap;
-    _Atomic int *state = &heap->files.snapshot_state;
+void lull_heap_files_at_limit(lull_heap_files *files, lull_thread *self) {
+    _Atomic int *state = &files->snapshot_state;
     int awaited = SNAPSHOT_AWAITED;
     if (!atomic_compare_exchange_strong_explicit(state, &awaited, SNAPSHOT_UNDER_WAY, memory_order_relaxed,
                                                  memory_order_relaxed)) {
@@ -168,9 +132,9 @@ void lull_snapshot_at_limit(lull_thread *self) {
         return;
     }
     char path[PATH_MAX + 16];
-    own_path(path, &heap->files, heap->files.snapshot_path);
-    snapshot_call call = {.heap = heap, .path = path, .open = lull_output_file_open_free};
-    if (write_snapshot(self, "heap_snapshot", &call) == LULL_OK)
+    own_path(path, files, files->snapshot_path);
+    snapshot_call call = {.mutators = self->mutators, .path = path, .open = lull_output_file_open_free};
+    if (write_snapshot(files, self, "heap_snapshot", &call) == LULL_OK)
         lull_warn("the heap is at its limit, and \"%s\" has a snapshot of it",
                   call.file.regular ? call.file.path : path);
     else
@@ -189,31 +153,29 @@ static lull_result check_apart(const lull_settings *settings) {
     return LULL_OK;
 }
 
-lull_result lull_heap_files_open(lull_heap *heap, const lull_settings *settings) {
-    lull_heap_files *files = &heap->files;
+lull_result lull_heap_files_open(lull_heap_files *files, const lull_settings *settings) {
     lull_result result = check_apart(settings);
     if (result == LULL_OK && settings->heap_snapshot[0])
         result = lull_path_for_later(files->snapshot_path, "heap_snapshot", settings->heap_snapshot);
     if (result != LULL_OK || !settings->heap_profile[0]) return result;
-    int error = lull_output_file_open_free(&files->profile, settings->heap_profile);
+    int error = lull_output_file_open_free(&files->profile_file, settings->heap_profile);
     if (error) return fail_to_write("heap_profile", settings->heap_profile, error);
     files->has_profile_file = true;
     lull_flag_set(&files->wants_profile, true);
-    lull_profile_begin(&heap->profile, settings->heap_profile_period_bytes);
+    lull_profile_begin(files->profile, settings->heap_profile_period_bytes);
     return LULL_OK;
 }
 
-void lull_heap_files_after_fork(lull_heap *heap) {
-    lull_heap_files *files = &heap->files;
-    if (files->has_profile_file) close(files->profile.fd);
-    if (!files->profile.regular) lull_flag_set(&files->wants_profile, false);
+void lull_heap_files_after_fork(lull_heap_files *files) {
+    if (files->has_profile_file) close(files->profile_file.fd);
+    if (!files->profile_file.regular) lull_flag_set(&files->wants_profile, false);
     files->has_profile_file = false;
     files->is_child = true;
-    files->sampled_at_fork_bytes = lull_profile_sampled_bytes(&heap->profile);
+    files->sampled_at_fork_bytes = lull_profile_sampled_bytes(files->profile);
     atomic_store_explicit(&files->snapshot_state, SNAPSHOT_AWAITED, memory_order_relaxed);
 }
 
-void lull_heap_files_close(lull_heap *heap) {
-    if (heap->files.has_profile_file) lull_output_file_close(&heap->files.profile);
-    lull_profile_end(&heap->profile);
+void lull_heap_files_close(lull_heap_files *files) {
+    if (files->has_profile_file) lull_output_file_close(&files->profile_file);
+    lull_profile_end(files->profile);
 }

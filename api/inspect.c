@@ -84,3 +84,9 @@ lull_result lull_why_alive(lull_thread *self, const void *address, lull_path **o
     if (!asked.is_object) return lull_fail(LULL_INVALID, "lull_why_alive: %p lies in no object of this heap", address);
     return *out ? LULL_OK : lull_fail(LULL_NO_MEMORY, "lull_why_alive: no memory to walk the heap");
 }
+
+lull_result lull_snapshot_write(lull_thread *self, const char *path) {
+    lull_check_caller(self, __func__);
+    if (!path) return lull_fail(LULL_INVALID, "lull_snapshot_write: path is NULL");
+    return lull_heap_files_write_snapshot(&self->mutators->heap->files, self, __func__, path);
+}

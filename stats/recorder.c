@@ -1,3 +1,5 @@
+#include "stats/recorder.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

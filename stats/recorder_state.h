@@ -5,7 +5,11 @@
 #include "stats/core_wait.h"
 #include "stats/histogram.h"
 #include "stats/log_writer.h"
-#include "stats/recorder.h"
+#include "stats/queue.h"
+#include "stats/stall.h"
+#include "stats/trace_writer.h"
+
+typedef struct lull_recorder lull_recorder;
 
 struct lull_recorder {
     // Release under the lock and acquire in every reader, so that the queue is seen initialised.

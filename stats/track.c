@@ -1,5 +1,7 @@
 // Every sample is counted in a histogram and fires a probe, so neither misses one. It is queued as an event only
 // while somebody listens.
+#include "stats/track.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,7 +69,9 @@ static lull_record *claim(lull_track *track, lull_event_kind kind, uint64_t epoc
     return record;
 }
 
-static void publish(lull_record *record) { lull_queue_publish(lull_recorder_queue(record->track->recorder), record); }
+static void publish(lull_record *record) {
+    lull_queue_publish(atomic_load_explicit(&record->track->recorder->queue, memory_order_acquire), record);
+}
 
 // Cuts a long name between two UTF-8 characters.
 static void copy_name(char to[LULL_RECORD_NAME_BYTES], const char *name) {
