@@ -38,8 +38,7 @@ lull_result lull_recorder_listen(lull_recorder *recorder, bool wanted) {
 static void replace_trace(lull_recorder *recorder, lull_trace_writer *trace) {
     LULL_SECTION();
     const char *path = trace ? lull_trace_writer_path(trace) : NULL;
-    free(recorder->trace_path);
-    recorder->trace_path = path ? strdup(path) : NULL;
+    (void)snprintf(recorder->trace_path, sizeof recorder->trace_path, "%s", path ? path : "");
     recorder->trace = trace;
 }
 
@@ -85,7 +84,6 @@ void lull_recorder_destroy(lull_recorder *recorder) {
     if (recorder->log) lull_log_writer_close(recorder->log);
     lull_queue *queue = lull_recorder_queue(recorder);
     if (queue) lull_queue_destroy(queue);
-    free(recorder->trace_path);
     free(recorder);
 }
 
@@ -95,7 +93,7 @@ void lull_recorder_after_fork(lull_recorder *recorder) {
     if (recorder->log) lull_log_writer_after_fork(recorder->log);
     if (recorder->trace) lull_trace_writer_abandon(recorder->trace);
     recorder->trace = NULL;
-    recorder->wants_child_trace = recorder->trace_path;
+    recorder->wants_child_trace = recorder->trace_path[0];
     set_audience(recorder, &recorder->has_trace, recorder->wants_child_trace);
     lull_track_after_fork();
 }

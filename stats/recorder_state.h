@@ -2,6 +2,8 @@
 #ifndef LULL_STATS_RECORDER_STATE_H
 #define LULL_STATS_RECORDER_STATE_H
 
+#include <limits.h>
+
 #include "stats/core_wait.h"
 #include "stats/histogram.h"
 #include "stats/log_writer.h"
@@ -19,7 +21,7 @@ struct lull_recorder {
     bool has_listeners, has_trace; // guard: lock
     lull_log_writer *log;          // the pointer is fixed; it and the next three belong to the delivering thread
     lull_trace_writer *trace;
-    char *trace_path; // absolute; NULL unless the trace is a regular file
+    char trace_path[PATH_MAX]; // absolute; empty unless the trace is a regular file
     bool wants_child_trace;
     lull_service *reader;           // fixed
     _Atomic uint64_t tracks_opened; // relaxed: only a source of numbers

@@ -40,6 +40,7 @@ static void inspect(lull_thread *self, const link *last, FILE *sink) {
         INSIST(lull_stats_write(run.heap, format, sink) == LULL_OK);
     }
     lull_census_free(census);
+    INSIST(lull_metrics_write((const lull_heap *[]){run.heap}, 1, sink) == LULL_OK);
     lull_path *path;
     INSIST(lull_why_alive(self, last, &path) == LULL_OK);
     REQUIRE(path->length && path->steps[path->length - 1].object == last, "a path does not lead to its object");
@@ -64,7 +65,7 @@ void tour_reports(void) {
     void *roots[4] = {0};
     lull_frame frame;
     lull_frame_push(self, &frame, roots, 4);
-    lull_profile_start(run.heap); // unless the settings have
+    REQUIRE(lull_profile_start(run.heap) == LULL_OK, "%s", lull_last_error());
     lull_span span = lull_span_begin(self, "tour");
     link *last = build_chain(self, define_type((lull_layout){.name = "link", .flags = LULL_ALL_REFS}), roots);
     lull_span_end(self, span);
