@@ -61,7 +61,7 @@ typedef struct {
 } lull_path;
 
 /* A shortest path from a root to the object that address lies in; LULL_INVALID if there is no such object.
- * The caller's own machine stack holds the argument, so it is the answer only when nothing else is. The
+ * The caller's own machine stack is the answer only when nothing else is, and the argument last of all. The
  * argument is no root for a thread with LULL_PRECISE_ROOTS. */
 lull_result lull_why_alive(lull_thread *self, const void *address, lull_path **out);
 /* As text or JSON. Text shortens a long run of equal steps, such as a list. */

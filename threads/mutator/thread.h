@@ -25,7 +25,8 @@ struct lull_thread {
     uint64_t added_finalizers, reported_finalizers;
     uint64_t dropped_handles; // freed or overwritten
     int64_t report_at_bytes, checked_in_at_bytes, allocations_until_stress;
-    void *newest; // see lull_verifier_born
+    void *newest;          // see lull_verifier_born
+    lull_slot asked_about; // by lull_why_alive, whose frame needs a slot that is off the stack
     lull_allocator allocator;
     lull_large large; // the large object that it is making
     lull_handle_cache handles, kept_handles;

@@ -209,3 +209,22 @@ PRECISE_TEST(inspect, runs_beside_mutators_and_cycles, "verify=on stress=1000") 
     lull_join(self, thread, NULL);
     lull_roots_remove(heap, &head);
 }
+
+// A stale word may hold one sample or its neighbour, but not all of them.
+COLLECTOR_TEST(inspect, leads_from_a_sample_to_the_list_that_the_callers_stack_holds, "") {
+    node *head = NULL;
+    push_nodes(self, define_node(heap), &head, 10000);
+    lull_census *census;
+    cr_assert_eq(lull_census_take(self, &census), LULL_OK);
+    size_t steps = 0;
+    for (size_t i = 0; i < LULL_CENSUS_SAMPLES; i++) {
+        lull_path *path;
+        CHECK(lull_why_alive(self, census->types[0].samples[i], &path) == LULL_OK && path->root == LULL_ROOT_STACK);
+        steps += path->length;
+        lull_path_free(path);
+    }
+    // ThreadSanitizer's call at each function's entry leaves the argument in a saved register.
+    cr_assert_geq(steps, UNDER_TSAN ? LULL_CENSUS_SAMPLES : 3 * LULL_CENSUS_SAMPLES);
+    lull_census_free(census);
+    lull_keep_alive(head);
+}
