@@ -1,6 +1,6 @@
 # Builds the library. `make help` lists the targets; everything lands in build/ or build/VARIANT/.
 #
-# Programs and checks live in fragments: the *.mk files in bench, examples, packaging, stress, tests and tools.
+# Programs and checks live in fragments: the *.mk files in the folders that are no layer of the library.
 # A fragment appends to
 #   EXAMPLES   programs that `make examples` builds, such as $(BUILD)/examples/demo
 #   TOOLS      programs that `make tools` builds
@@ -67,17 +67,17 @@ ifneq ($(filter deps clean format,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-all: $(LIBRARY) $(BUILD)/liblull.so $(BUILD)/lull-uninstalled.pc ## build liblull.a, liblull.so and lull-uninstalled.pc
+all: $(LIBRARY) $(BUILD)/liblull.so $(BUILD)/lull-uninstalled.pc ## build liblull.a, liblull.so, lull-run and their pkg-config files
 
 # The library's folders, lowest first. Each includes only those before it.
 LAYERS := base stats safepoint settings policy core/memory core/marking core/verify core/weak core/inspect counted \
   threads/control threads/mutator threads/services threads/collector api
 LIBRARY_FOLDERS := $(sort $(foreach layer,$(LAYERS),$(firstword $(subst /, ,$(layer)))))
-CODE_FOLDERS := $(LIBRARY_FOLDERS) bench examples include packaging stress tests tools
+CODE_FOLDERS := $(LIBRARY_FOLDERS) bench boehm examples include packaging stress tests tools
 SOURCES := $(sort $(wildcard $(LAYERS:%=%/*.c)))
 OBJECTS := $(call objects,$(SOURCES))
 
-include packaging/package.mk $(sort $(wildcard bench/*.mk bench/*/*.mk examples/*.mk stress/*/*.mk tests/*.mk tools/*/*.mk))
+include boehm/boehm.mk packaging/package.mk $(sort $(wildcard bench/*.mk bench/*/*.mk examples/*.mk stress/*/*.mk tests/*.mk tools/*/*.mk))
 
 $(BUILD)/flags: FORCE
 	@$(call update,$(call quote,$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS)))

@@ -1,5 +1,6 @@
 // The public calls that ask for cycles, wait for them, hold them off, or tell them of outside memory.
 #include "api/heap.h"
+#include "api/leading.h"
 #include "threads/mutator/chains.h"
 #include "threads/mutator/transitions.h"
 
@@ -46,6 +47,15 @@ uint64_t lull_collect(lull_thread *self) {
 uint64_t lull_collect_young(lull_thread *self) {
     lull_check_caller(self, __func__);
     return wait_for(self, 0, false, __func__);
+}
+
+lull_mutators *lull_heap_mutators(lull_heap *heap) { return &heap->mutators; }
+
+void lull_heap_finish_cycle(lull_heap *heap) { lull_collector_finish_led_cycle(&heap->collector); }
+
+void lull_heap_lead(lull_heap *heap, bool collects) {
+    lull_service_wake_if_dormant(&heap->reporter.service); // STOP-UNLOCKED: the stop's events would start it
+    lull_collector_lead(&heap->collector, collects);
 }
 
 void lull_disable(lull_thread *self) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/fork.h"
+#include "api/leading.h"
 #include "api/verifying.h"
 #include "base/cores.h"
 #include "base/machine.h"
@@ -70,10 +71,12 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
                                   .assists = &heap->assists,
                                   .scavenger = &heap->scavenger,
                                   .finalizer_queues = &heap->finalizer_queues,
-                                  .collector = &heap->collector.service};
+                                  .collector = &heap->collector.service,
+.leader = heap->roots.leader};
     heap->control = lull_control_create(&steered, settings);
     heap->mutators = (lull_mutators){.heap = heap,
                                      .stress = settings->stress,
+.leader = heap->roots.leader,
                                      .before_detach = settings->verify ? lull_verify_at_detach : NULL,
                                      .before_refusal = settings->heap_snapshot[0] ? snapshot_at_limit : NULL,
                                      .marking = &heap->marking,
@@ -120,7 +123,7 @@ static void free_heap(lull_heap *heap) {
     lull_exit_key_release();
 }
 
-static lull_result create(const lull_options *options, lull_heap **out) {
+static lull_result create(const lull_options *options, const lull_leader *leader, lull_heap **out) {
     lull_settings settings;
     lull_result result = lull_settings_create(&settings, options->settings, secure_getenv("LULL_SETTINGS"));
     if (result == LULL_OK) result = lull_exit_key_retain();
@@ -132,6 +135,7 @@ static lull_result create(const lull_options *options, lull_heap **out) {
     }
     memset(heap, 0, sizeof *heap);
     init_parts(heap, &settings);
+    heap->roots.leader = leader;
     result = start(heap, options, &settings);
     if (result != LULL_OK) {
         free_heap(heap);
@@ -148,12 +152,16 @@ static int set_cancel_state(int state) {
     return state;
 }
 
-lull_result lull_heap_create(const lull_options *options, lull_heap **out) {
-    if (!out) return lull_fail(LULL_INVALID, "lull_heap_create: out is NULL");
+lull_result lull_heap_create_led(const lull_options *options, const lull_leader *leader, lull_heap **out) {
     int cancel_state = set_cancel_state(PTHREAD_CANCEL_DISABLE);
-    lull_result result = create(options ? options : &(lull_options){0}, out);
+    lull_result result = create(options, leader, out);
     set_cancel_state(cancel_state);
     return result;
+}
+
+lull_result lull_heap_create(const lull_options *options, lull_heap **out) {
+    if (!out) return lull_fail(LULL_INVALID, "lull_heap_create: out is NULL");
+    return lull_heap_create_led(options ? options : &(lull_options){0}, NULL, out);
 }
 
 lull_result lull_heap_destroy(lull_heap *heap) {

@@ -17,7 +17,9 @@ void lull_world_after_fork(lull_world *world, lull_member *survivor, void (*bury
     cds_list_for_each_entry_safe (member, next, &world->members, link)
         if (member != survivor) bury(member);
     int64_t patience_ns = lull_counter(&world->watchdog.patience_ns);
+    void (*interrupt)(lull_world *) = world->interrupt;
     lull_world_init(world, world->cores);
+    world->interrupt = interrupt;
     lull_counter_set(&world->watchdog.patience_ns, patience_ns);
     if (!survivor) return;
     cds_list_add(&survivor->link, &world->members);
@@ -115,7 +117,9 @@ static void request_stop(lull_world *world) {
     lull_unlock(&world->lock);
 
     if ((native || !members) && lull_world_arrive(world, native, "")) atomic_store(&world->stop_open, 0);
+    if (world->interrupt && native < members) world->interrupt(world);
     await_zero(world, &world->stop_open);
+    if (world->interrupt) atomic_store(&world->is_signalling, false);
 }
 
 static bool claim(lull_member *member) {

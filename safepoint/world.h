@@ -36,6 +36,7 @@ typedef struct {
     struct cds_list_head link; // guard: world->lock
     char name[LULL_NAME_BYTES];
     int system_id;
+    _Atomic unsigned on_errand; // see signals.h
     _Atomic unsigned core; // where it was last seen running; relaxed: an estimate
 } lull_member;
 
@@ -54,6 +55,8 @@ struct lull_world {
     bool stopping;                // guard: lock
     unsigned cores;
     lull_watchdog watchdog;
+    void (*interrupt)(lull_world *world); // NULL if members poll: see signals.h
+    _Atomic bool is_signalling;           // sequentially consistent
 
     // Written by the coordinator before it posts a request, and read by whoever sees that request.
     void (*action)(void *data);

@@ -60,7 +60,8 @@ static inline bool is_plainly_condemned(uint8_t side, uint8_t condemned) {
 __attribute__((noinline)) static uintptr_t *mark_unusual(const lull_memory *memory, size_t offset, uintptr_t *top) {
     size_t object = lull_arena_resolve_interior(&memory->arena, offset);
     uint8_t side = lull_object_side(&memory->arena, object);
-    if (!(side & memory->colours.condemned)) return top;
+    if (!side) lull_arena_note_stray(&memory->arena, offset);
+    if (!(side & memory->colours.condemned) || (memory->arena.ignores_far_interiors && offset - object >= LULL_PAGE_BYTES)) return top;
     lull_side_set(lull_side_at(&memory->arena, object), (side & LULL_SIDE_TRAITS) | memory->colours.old);
     if (side & LULL_SIDE_AWAITED)
         *top++ = object | KEY;
@@ -107,12 +108,8 @@ typedef struct {
 
 static inline word_decoder decoder_of(const lull_memory *memory) {
     const lull_arena *arena = &memory->arena;
-    return (word_decoder){(uintptr_t)arena->base,
-                          arena->tag_mask,
-                          arena->tag,
-                          arena->address_mask,
-                          lull_page_offset(memory->flip_frontier),
-                          arena->side};
+    size_t bytes = arena->strays ? lull_arena_bytes(arena) : lull_page_offset(memory->flip_frontier);
+    return (word_decoder){(uintptr_t)arena->base, arena->tag_mask, arena->tag, arena->address_mask, bytes, arena->side};
 }
 
 static inline uintptr_t *gather(const word_decoder *decoder, uintptr_t *edge, uintptr_t word) {

@@ -33,6 +33,8 @@ typedef struct {
     _Atomic uint8_t weak_reads; // LULL_READ_*
     _Atomic bool has_revived;   // a weak read has met a condemned object in this cycle
 
+    _Atomic bool callbacks_are_serial; // no worker calls one; relaxed: it changes between cycles
+
     LULL_OWN_LINE lull_chunks chunks;
     lull_grey grey;
     LULL_OWN_LINE lull_remset remset;

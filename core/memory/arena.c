@@ -69,6 +69,7 @@ static void unmap_parts(const lull_arena *arena, int parts, size_t from, size_t 
 }
 
 void lull_arena_destroy(lull_arena *arena) {
+    lull_pages_unmap(arena->strays, lull_arena_stray_bytes(arena));
     if (arena->mapped_bytes)
         lull_pages_unmap(arena->base, arena->mapped_bytes);
     else if (arena->base)

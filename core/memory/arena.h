@@ -57,6 +57,8 @@ typedef struct {
     lull_block *blocks;             // by page
     uint8_t *cards;                 // see remset.h
     uint8_t *watch, *tract_watch;   // by page and by tract: see memory.h
+    _Atomic uint64_t *strays; // a relaxed bit for each page, or NULL: see strays.h
+    bool ignores_far_interiors; // a slot that points past an object's first page does not keep it; set in the pause
     char *shadows, *notes;          // the verifier's, or NULL
     size_t mapped_bytes;            // of the whole, tables included; 0 if it is reserved only as it opens
 } lull_arena;
@@ -120,6 +122,17 @@ static inline size_t lull_word_offset(const lull_arena *arena, uintptr_t word) {
 // Where an address lies that the program reads or writes through. At least lull_arena_bytes if it is outside.
 static inline size_t lull_address_offset(const lull_arena *arena, const void *address) {
     return lull_plain_address(address) - (uintptr_t)arena->base;
+}
+
+static inline size_t lull_arena_stray_bytes(const lull_arena *arena) { return arena->most_bytes / LULL_PAGE_BYTES / 8; }
+
+// For an offset inside the range at which a marker has found no object.
+static inline void lull_arena_note_stray(const lull_arena *arena, size_t offset) {
+    if (!arena->strays) return;
+    _Atomic uint64_t *word = &arena->strays[lull_page_of(offset) / 64];
+    uint64_t bit = UINT64_C(1) << lull_page_of(offset) % 64;
+    if (!(atomic_load_explicit(word, memory_order_relaxed) & bit))
+        atomic_fetch_or_explicit(word, bit, memory_order_relaxed);
 }
 
 // Whether no object starts in the pages.

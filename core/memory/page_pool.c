@@ -23,6 +23,7 @@ void lull_pool_destroy(lull_page_pool *pool) {
     if (pool->tracts) lull_asan_allow(pool->arena->base, lull_page_offset(lull_pool_frontier(pool)));
     lull_pages_unmap(pool->tracts, pool->tract_capacity * sizeof *pool->tracts);
     lull_fit_destroy(&pool->fit);
+    lull_fit_destroy(&pool->clear_fit);
 }
 
 static uint64_t spread(uint64_t bits, unsigned unit) {
@@ -57,6 +58,15 @@ static void account(const lull_page_pool *pool, _Atomic int64_t *bytes, uint8_t 
                               (int64_t)((*groups != 0) - had_tables) * LULL_TRACT_TABLE_BYTES);
 }
 
+void lull_pool_index_group(lull_page_pool *pool, size_t index) {
+    const lull_page_group *group = lull_pool_group(pool, index);
+    uint64_t available = group->free & ~group->withheld;
+    lull_fit_set(&pool->fit, index, available);
+    if (pool->arena->strays)
+        lull_fit_set(&pool->clear_fit, index,
+                     available & ~atomic_load_explicit(&pool->arena->strays[index], memory_order_relaxed));
+}
+
 void lull_pool_set_group(lull_page_pool *pool, size_t index, lull_page_group to) {
     lull_tract *tract = &pool->tracts[index / LULL_TRACT_GROUPS];
     lull_page_group *group = lull_pool_group(pool, index);
@@ -67,7 +77,7 @@ void lull_pool_set_group(lull_page_pool *pool, size_t index, lull_page_group to)
     tract->free_groups = with_bit(tract->free_groups, index % LULL_TRACT_GROUPS, to.free);
     to.aged &= to.free;
     *group = to;
-    lull_fit_set(&pool->fit, index, to.free & ~to.withheld);
+    lull_pool_index_group(pool, index);
 }
 
 static bool make_room_for_tracts(lull_page_pool *pool, size_t count) {
@@ -84,7 +94,8 @@ static bool make_room_for_tracts(lull_page_pool *pool, size_t count) {
 bool lull_pool_grow(lull_page_pool *pool, size_t tracts) {
     size_t from = lull_pool_tracts(pool), to = from + tracts;
     if (!lull_arena_open(pool->arena, to * LULL_TRACT_BYTES) || !make_room_for_tracts(pool, to) ||
-        !lull_fit_grow(&pool->fit, to * LULL_TRACT_GROUPS))
+        !lull_fit_grow(&pool->fit, to * LULL_TRACT_GROUPS) ||
+(pool->arena->strays && !lull_fit_grow(&pool->clear_fit, to * LULL_TRACT_GROUPS)))
         return false;
     for (size_t index = from * LULL_TRACT_GROUPS; index < to * LULL_TRACT_GROUPS; index++) {
         lull_pool_group(pool, index)->free = UINT64_MAX;
@@ -163,6 +174,14 @@ static uint32_t find_or_grow(lull_page_pool *pool, uint32_t count) {
                : LULL_NO_FIT;
 }
 
+// Growing costs only address space, and no stray is known beyond the tables, so this ends soon.
+static uint32_t find_clear_of_strays(lull_page_pool *pool, uint32_t count) {
+    uint32_t first;
+    while ((first = lull_fit_find(&pool->clear_fit, count)) == LULL_NO_FIT)
+        if (!lull_pool_grow(pool, 1)) return find_or_grow(pool, count);
+    return first;
+}
+
 static lull_page_grant take_extent(lull_page_pool *pool, lull_extent extent) {
     for (size_t index = first_group(extent) / LULL_TRACT_GROUPS; index <= last_group(extent) / LULL_TRACT_GROUPS;
          index++)
@@ -185,8 +204,8 @@ static lull_page_grant take_extent(lull_page_pool *pool, lull_extent extent) {
 
 static lull_page_grant take(lull_page_pool *pool, lull_page_request request) {
     int64_t room_bytes = lull_ledger_room_bytes(pool->ledger, request.has_waited);
-    uint32_t first =
-        (int64_t)lull_page_offset(request.least) <= room_bytes ? find_or_grow(pool, request.least) : LULL_NO_FIT;
+    if ((int64_t)lull_page_offset(request.least) > room_bytes) return (lull_page_grant){0};
+    uint32_t first = request.shuns_strays && pool->arena->strays ? find_clear_of_strays(pool, request.least) : find_or_grow(pool, request.least);
     if (first == LULL_NO_FIT) return (lull_page_grant){0};
     int64_t generous = request.has_waited ? 0 : room_bytes / GENEROUS_SHARE / LULL_PAGE_BYTES;
     lull_extent extent = {

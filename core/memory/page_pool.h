@@ -36,6 +36,7 @@ typedef struct {
     lull_tract *tracts;
     size_t tract_capacity;
     lull_first_fit fit;   // of the pages that are free and not withheld
+    lull_first_fit clear_fit; // of those that no stray points at, if the arena notes strays
     unsigned huge_tracts; // marked for huge pages since the marks were last taken off
     int gaps;             // runs of closed tracts below the last open one
     // Written under the lock; relaxed reads are estimates.
@@ -49,6 +50,7 @@ void lull_pool_destroy(lull_page_pool *pool);
 typedef struct {
     uint32_t least, most; // pages; near the limit it gets only the least
     bool has_waited;      // see lull_ledger_room_bytes
+    bool shuns_strays;
 } lull_page_request;
 
 typedef struct {
@@ -68,7 +70,7 @@ static inline int64_t lull_pool_ready_bytes(const lull_page_pool *pool) {
     return lull_counter(&pool->ready_pages) * LULL_PAGE_BYTES;
 }
 
-// ---- For residence.c and the verifier. All need the lock. ----
+// ---- For residence.c, strays.c and the verifier. All need the lock. ----
 
 static inline lull_page_group *lull_pool_group(const lull_page_pool *pool, size_t index) {
     return &pool->tracts[index / LULL_TRACT_GROUPS].groups[index % LULL_TRACT_GROUPS];
@@ -80,6 +82,7 @@ static inline size_t lull_pool_tracts(const lull_page_pool *pool) {
 
 // Every change of a group goes through this, which keeps the account and the index.
 void lull_pool_set_group(lull_page_pool *pool, size_t index, lull_page_group to);
+void lull_pool_index_group(lull_page_pool *pool, size_t index); // the index alone
 
 // What some pages of a group keep resident with their side bytes, and what any page of a tract does besides.
 int64_t lull_pool_cost_bytes(const lull_page_pool *pool, uint64_t pages);

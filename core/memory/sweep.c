@@ -37,7 +37,8 @@ void lull_sweep_open(lull_sweep *sweep, bool thorough) {
     lull_lock(&sweep->lock);
     LULL_CHECK(!sweep->active && !lull_sweep_pages_left(sweep));
     sweep->thorough = thorough;
-    sweep->totals = (lull_sweep_totals){0};
+    sweep->totals = sweep->early;
+    sweep->early = (lull_sweep_totals){0};
     atomic_store_explicit(&sweep->next, 0, memory_order_relaxed);
     atomic_store_explicit(&sweep->end, sweep->memory->flip_frontier, memory_order_relaxed);
     lull_unlock(&sweep->lock);
@@ -237,6 +238,26 @@ bool lull_sweep_batch(lull_sweep *sweep) {
     if (!--sweep->active) lull_condition_announce(&sweep->finished);
     lull_unlock(&sweep->lock);
     return true;
+}
+
+void lull_sweep_free_large(lull_sweep *sweep, size_t object) {
+    lull_memory *memory = sweep->memory;
+    while (lull_sweep_batch(sweep)) {
+    }
+    lull_lock(&sweep->lock);
+    while (sweep->active) lull_condition_wait(&sweep->finished, &sweep->lock, LULL_NEVER);
+    const lull_block *block = &memory->arena.blocks[lull_page_of(object)];
+    lull_extent extent = {lull_page_of(object), lull_block_pages(block)};
+    int64_t bytes = (int64_t)lull_counted_bytes(lull_object_bytes(&memory->arena, object));
+    sweep->early.old_count -= block->old_count;
+    sweep->early.old_bytes -= block->old_count * bytes;
+    lull_counter_add(&lull_type_of(&memory->arena, object)->old_bytes, -(block->old_count * bytes));
+    lull_counter_add(&memory->ledger.freed_bytes, bytes);
+    lull_side_set(lull_side_at(&memory->arena, object), 0);
+    unmake_block(memory, extent.first);
+    lull_block_erase(&memory->arena, extent);
+    lull_pool_put(&memory->pool, &extent, 1);
+    lull_unlock(&sweep->lock);
 }
 
 lull_sweep_totals lull_sweep_close(lull_sweep *sweep) {

@@ -23,6 +23,7 @@ typedef struct {
     unsigned active;            // guard: lock
     bool thorough;              // list even the blocks that are nearly full; guard: lock
     lull_sweep_totals totals;   // guard: lock
+    lull_sweep_totals early;    // of what was freed since the last sweep; guard: lock
 } lull_sweep;
 
 void lull_sweep_init(lull_sweep *sweep, lull_memory *memory);
@@ -30,6 +31,9 @@ void lull_sweep_open(lull_sweep *sweep, bool thorough);
 
 // Sweeps a few blocks. False if none was left to take.
 bool lull_sweep_batch(lull_sweep *sweep);
+
+// Frees a large object at once, and first ends the sweep's work. No cycle may be marking, and nothing may remember it.
+void lull_sweep_free_large(lull_sweep *sweep, size_t object);
 
 // Waits for the batches that others have taken.
 lull_sweep_totals lull_sweep_close(lull_sweep *sweep);

@@ -23,24 +23,62 @@ static void resume_after_fork(lull_collector *collector) {
     if (collector->cycle.progress != LULL_CYCLE_NONE) lull_cycle_run_next(&collector->cycle);
 }
 
+// False if there was none to run.
+static bool run_cycle(lull_collector *collector) {
+    if (!collector->mutators->leader) return lull_cycle_run_next(&collector->cycle);
+    pthread_mutex_lock(&collector->turn);
+    if (collector->cycle.progress == LULL_CYCLE_SWEEPING)
+        lull_placement_update(&collector->crew.placement, collector->mutators->world);
+    bool ran = lull_cycle_finish(&collector->cycle) || collector->has_unplanned_release;
+    collector->has_unplanned_release = false;
+    pthread_mutex_unlock(&collector->turn);
+    return ran;
+}
+
+static bool has_idle_core(lull_collector *collector) {
+    pthread_mutex_lock(&collector->turn);
+    bool has_core = lull_placement_update(&collector->crew.placement, collector->mutators->world);
+    pthread_mutex_unlock(&collector->turn);
+    return has_core;
+}
+
 static int64_t step(void *data) {
     lull_collector *collector = data;
     const lull_mutators *mutators = collector->mutators;
     lull_scavenger *scavenger = mutators->scavenger;
     lull_track_adopt(collector->track);
-    if (collector->forked) resume_after_fork(collector);
-    lull_inspections_serve(&collector->inspections, collector->track);
+    if (!mutators->leader) {
+        if (collector->forked) resume_after_fork(collector);
+        lull_inspections_serve(&collector->inspections, collector->track);
+    }
     int64_t timer_ns = lull_control_heed_timer(mutators->control);
     if (lull_now_ns() >= scavenger->release_ns)
         lull_scavenger_release(scavenger, collector->track);
-    else if (lull_cycle_run_next(&collector->cycle))
+    else if (run_cycle(collector))
         lull_scavenger_plan_release(scavenger);
-    else if (lull_flag(&scavenger->wants_prefault) &&
-             lull_placement_update(&collector->crew.placement, mutators->world))
+    else if (lull_flag(&scavenger->wants_prefault) && has_idle_core(collector))
         lull_scavenger_prefault(scavenger, collector->track);
     else
         return lull_least(lull_least(timer_ns, scavenger->release_ns), retire_if_program_has_ended(collector));
     return LULL_AT_ONCE;
+}
+
+void lull_collector_finish_led_cycle(lull_collector *collector) {
+    pthread_mutex_lock(&collector->turn);
+    collector->has_unplanned_release |= lull_cycle_finish(&collector->cycle);
+    pthread_mutex_unlock(&collector->turn);
+}
+
+void lull_collector_lead(lull_collector *collector, bool collects) {
+    enum { BYTES_PER_WORKER = 1 << 20 }; // less is marked before one would wake
+    lull_crew *crew = &collector->crew;
+    pthread_mutex_lock(&collector->turn);
+    size_t heap_bytes = (size_t)lull_ledger_heap_bytes(&crew->marking->memory->ledger);
+    lull_workers_prepare(&crew->workers, heap_bytes / BYTES_PER_WORKER, collector->service.witness);
+    lull_inspections_serve(&collector->inspections, collector->cycle_track);
+    bool began = collects && lull_cycle_begin_next(&collector->cycle);
+    pthread_mutex_unlock(&collector->turn);
+    if (began) lull_service_wake(&collector->service);
 }
 
 void lull_collector_init(lull_collector *collector) { lull_service_init(&collector->service, NAME, step, collector); }
@@ -49,16 +87,18 @@ lull_result lull_collector_start(lull_collector *collector, const lull_mutators 
                                  const lull_settings *settings) {
     collector->mutators = mutators;
     collector->track = lull_track_open(mutators->recorder, NAME);
-    if (!collector->track) return lull_fail(LULL_NO_MEMORY, "no memory for the collector thread");
+    collector->cycle_track = mutators->leader ? lull_track_open(mutators->recorder, NAME) : collector->track;
+    if (!collector->track || !collector->cycle_track) return lull_fail(LULL_NO_MEMORY, "no memory for the collector thread");
     lull_inspections_init(&collector->inspections, &collector->service, mutators->world);
     lull_crew_init(&collector->crew, mutators->world, mutators->assists, collector->service.witness,
                    (unsigned)settings->workers);
-    lull_cycle_init(&collector->cycle, mutators, &collector->crew, collector->track, settings->stop_the_world);
+    lull_cycle_init(&collector->cycle, mutators, &collector->crew, collector->cycle_track, settings->stop_the_world);
     return lull_service_start(&collector->service);
 }
 
 // Those who had asked for an inspection are gone.
 void lull_collector_after_fork(lull_collector *collector) {
+    collector->turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     collector->forked = true;
     lull_inspections_init(&collector->inspections, &collector->service, collector->mutators->world);
     lull_crew_after_fork(&collector->crew);
@@ -68,5 +108,6 @@ void lull_collector_after_fork(lull_collector *collector) {
 void lull_collector_stop(lull_collector *collector) {
     lull_service_stop(&collector->service);
     lull_crew_destroy(&collector->crew);
-    if (collector->track) lull_track_close(collector->track);
+    if (collector->cycle_track != collector->track) lull_track_close(collector->cycle_track);
+    lull_track_close(collector->track);
 }

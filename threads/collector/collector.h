@@ -9,8 +9,11 @@ typedef struct {
     lull_service service;
     lull_inspections inspections;
     const lull_mutators *mutators; // these two are fixed at the start
-    lull_track *track;
-    bool forked; // since its last step; these three: guard: the service
+    lull_track *track, *cycle_track; // the same, unless the heap is led
+    // In a led heap, this guards the rest in place of the service. A leader holds it through a stop, so it is no section.
+    pthread_mutex_t turn;
+    bool has_unplanned_release; // a leader has swept since its last step
+    bool forked; // since its last step
     lull_crew crew;
     lull_cycle cycle;
 } lull_collector;
@@ -20,6 +23,10 @@ void lull_collector_init(lull_collector *collector);
 lull_result lull_collector_start(lull_collector *collector, const lull_mutators *mutators,
                                  const lull_settings *settings);
 void lull_collector_after_fork(lull_collector *collector);
+// See api/leading.h.
+void lull_collector_finish_led_cycle(lull_collector *collector);
+void lull_collector_lead(lull_collector *collector, bool collects);
+
 // Ends the thread and its workers, once no cycle is pending.
 void lull_collector_stop(lull_collector *collector);
 

@@ -5,8 +5,8 @@
 #include "threads/collector/workers.h"
 #include "threads/control/assists.h"
 
-// Guard: the collector.
-typedef struct {
+// Guard: the collector, or whoever has its turn.
+typedef struct lull_crew {
     lull_marking *marking;
     lull_sweep *sweep;
     lull_world *world;

@@ -62,6 +62,7 @@ static void find_the_dead(lull_cycle *cycle) {
         lull_cycle_flip(cycle);
     if (lull_grey_takes_logs(&marking->grey)) lull_cycle_mark(cycle);
     if (marking->verifier && cycle->progress < LULL_CYCLE_VERIFIED) verify(cycle, marking->verifier);
+    if (cycle->mutators->leader) cycle->mutators->leader->settle(cycle->crew);
     lull_cycle_settle(cycle);
     if (cycle->stop_the_world) lull_cycle_resume_world(cycle, 0);
 }
@@ -79,7 +80,6 @@ static void open_sweep(lull_cycle *cycle) {
 }
 
 static void sweep(lull_cycle *cycle) {
-    if (cycle->progress < LULL_CYCLE_SWEEPING) open_sweep(cycle);
     LULL_RACE_WINDOW("sweep opened");
     cycle->outcome.swept = lull_crew_sweep(cycle->crew);
     lull_memory_forget_condemned(cycle->crew->sweep->memory);
@@ -97,13 +97,21 @@ static void publish(lull_cycle *cycle) {
     cycle->interrupted = false;
 }
 
-bool lull_cycle_run_next(lull_cycle *cycle) {
+bool lull_cycle_begin_next(lull_cycle *cycle) {
     if (cycle->progress == LULL_CYCLE_NONE && !start(cycle)) return false;
     cycle->phase_start_ns = lull_now_ns();
     lull_placement_heed_operator(&cycle->crew->placement);
     lull_placement_update(&cycle->crew->placement, cycle->mutators->world);
     if (!cycle->interrupted || lull_cycle_stage(cycle) != LULL_STAGE_IDLE) find_the_dead(cycle);
+    if (cycle->progress < LULL_CYCLE_SWEEPING) open_sweep(cycle);
+    return true;
+}
+
+bool lull_cycle_finish(lull_cycle *cycle) {
+    if (cycle->progress != LULL_CYCLE_SWEEPING) return false;
     sweep(cycle);
     publish(cycle);
     return true;
 }
+
+bool lull_cycle_run_next(lull_cycle *cycle) { return lull_cycle_begin_next(cycle) && lull_cycle_finish(cycle); }

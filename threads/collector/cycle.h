@@ -13,4 +13,9 @@ void lull_cycle_after_fork(lull_cycle *cycle);
 // On the collector thread, with no lock held. False if none was asked for.
 bool lull_cycle_run_next(lull_cycle *cycle);
 
+// The same in two halves, for a led heap: as far as opening the sweep, and the rest. Each is false if there was nothing
+// to do.
+bool lull_cycle_begin_next(lull_cycle *cycle);
+bool lull_cycle_finish(lull_cycle *cycle);
+
 #endif

@@ -1,10 +1,13 @@
 #include "threads/collector/inspections.h"
 
+#include "threads/mutator/mutators.h"
+
 // It lives on the stack of the thread that asked.
 typedef struct lull_inspection {
     struct lull_inspection *next; // these two: guard: the lock
     bool done;
     lull_inspections *inspections;
+    const lull_leader *leader;
     void (*fn)(void *data);
     void *data;
 } inspection;
@@ -20,13 +23,18 @@ static void *ask_and_wait(void *data) {
     asked->next = inspections->waiting;
     inspections->waiting = asked;
     lull_service_wake(inspections->collector);
+    if (asked->leader) {
+        lull_unlock(&inspections->lock);
+        asked->leader->lead();
+        lull_lock(&inspections->lock);
+    }
     while (!asked->done) lull_condition_wait(&inspections->served, &inspections->lock, LULL_NEVER);
     lull_unlock(&inspections->lock);
     return NULL;
 }
 
 void lull_inspect(lull_inspections *inspections, lull_thread *self, void (*fn)(void *), void *data) {
-    lull_call_native(self, ask_and_wait, &(inspection){.inspections = inspections, .fn = fn, .data = data});
+    lull_call_native(self, ask_and_wait, &(inspection){.inspections = inspections, .leader = self->mutators->leader, .fn = fn, .data = data});
 }
 
 void lull_inspections_serve(lull_inspections *inspections, lull_track *track) {

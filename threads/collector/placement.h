@@ -5,7 +5,7 @@
 // That costs the mutator a scheduler slice, so the collector narrows its own affinity and its workers'.
 // It never changes that of a program's thread.
 //
-// Threads: the collector's alone.
+// Threads: the collector's, or a leader's that has its turn. A leader is never moved.
 #ifndef LULL_THREADS_COLLECTOR_PLACEMENT_H
 #define LULL_THREADS_COLLECTOR_PLACEMENT_H
 

@@ -27,6 +27,7 @@ static bool more_is_coming(const lull_workers *workers) {
 }
 
 static bool work_a_slice(worker *self) {
+    self->marker.may_call_back = !lull_flag(&self->workers->marking->callbacks_are_serial);
     if (lull_marker_run(&self->marker, lull_now_ns() + LULL_SLICE_NS)) return true;
     lull_marker_leave(&self->marker);
     return lull_sweep_batch(self->workers->sweep) || more_is_coming(self->workers);
@@ -67,12 +68,21 @@ static void place(lull_workers *workers, const lull_placement *placement) {
     for (unsigned i = 0; i < workers->started; i++) lull_service_move(&workers->by_rank[i]->service, &cores);
 }
 
+void lull_workers_prepare(lull_workers *workers, size_t count, lull_service *witness) {
+    workers->is_closed = true;
+    for (size_t rank = 0; rank < count && rank < workers->most; rank++) {
+        if (rank == workers->started && !start_worker(workers, witness)) return;
+        lull_service_wake_if_dormant(&workers->by_rank[rank]->service);
+    }
+}
+
 void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs, const lull_placement *placement) {
     if (count > workers->most) count = workers->most;
     atomic_store_explicit(&workers->allowed, count, memory_order_relaxed);
     for (unsigned rank = 0; rank < count && jobs; rank++) {
-        if (rank == workers->started && !start_worker(workers, placement->witness)) return;
+        if (rank == workers->started && (workers->is_closed || !start_worker(workers, placement->witness))) return;
         worker *invited = workers->by_rank[rank];
+        if (workers->is_closed && !lull_service_is_running(&invited->service)) return;
         if (lull_flag(&invited->engaged)) continue;
         place(workers, placement);
         lull_flag_set(&invited->engaged, true);

@@ -18,6 +18,7 @@ typedef struct {
     _Atomic unsigned allowed; // relaxed: a worker whose rank is not below it retires soon
 
     // Guard: the collector.
+    bool is_closed; // none may start now
     unsigned started;
     cpu_set_t cores; // their affinity
     struct lull_worker *by_rank[LULL_MAX_WORKERS];
@@ -29,6 +30,9 @@ void lull_workers_destroy(lull_workers *workers);
 
 // In a child of fork, where their markers hold work that is lost. New ones start when they are needed.
 void lull_workers_after_fork(lull_workers *workers);
+
+// Before a stop by signal, in which STOP-UNLOCKED lets no thread start: has that many running, and closes the rest out.
+void lull_workers_prepare(lull_workers *workers, size_t count, lull_service *witness);
 
 // For the collector: allows count of them to work, and wakes as many of those as there are jobs.
 void lull_workers_invite(lull_workers *workers, unsigned count, unsigned jobs, const lull_placement *placement);

@@ -3,14 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "policy/hard_limit.h"
-#include "threads/control/external.h"
-
-// A thread reports 256 times on the way to the ceiling, so that many threads together overshoot it by little.
-// The bounds keep reports cheap in a small heap and timely in a large one.
-#define REPORTS_PER_CEILING 256
-#define LEAST_REPORT_BYTES (INT64_C(8) << 10)
-#define MOST_REPORT_BYTES (INT64_C(512) << 10)
+#include "threads/control/planning.h"
 
 // How long a stress cycle stays open for a program that has stopped allocating, and so may be waiting for it.
 #define MOST_HELD_NS (100 * LULL_MS)
@@ -22,103 +15,6 @@ enum {
     STRESS_FULL_PERIOD = 4, // leaves young cycles in a row, which is where a missed barrier shows
 };
 
-struct lull_control {
-    lull_control_parts parts; // these two are fixed
-    lull_ledger *ledger;
-
-    // Relaxed, all: they only say when to take the lock and look. Written under it.
-    _Atomic int64_t look_at_heap_bytes, look_at_allocated_bytes, look_below_external_bytes;
-    _Atomic int64_t report_bytes;
-    _Atomic bool suspending, forgoes_remembering;
-
-    LULL_OWN_LINE lull_external external;
-    // Relaxed counters: what external bytes and finalizers have added since the flip, and had before it.
-    _Atomic int64_t outside_bytes, flip_outside_bytes;
-    // Relaxed: set in the pause before any root is read, so the stop or the lock of the root ranges orders it.
-    _Atomic uint64_t flipped_epoch;
-
-    LULL_OWN_LINE lull_mutex lock; // guards the rest
-    lull_condition cycle_finished; // or held open
-    lull_condition hurried;
-    uint64_t stress_epoch, held_epoch; // the latest cycle that is to be held open, or 0; the latest that was
-    uint64_t awaited_epoch;            // the latest that a thread has waited for, which is never held open
-    bool collector_knows_deserted;
-    lull_target target;
-    lull_epochs epochs;
-    lull_pacer pacer;
-    lull_plan plan;
-    lull_hard_limit limit;
-    lull_history history;
-    int64_t last_full_start_ns, last_full_end_ns, follow_up_asked_ns;
-    int64_t marked_bytes, live_external_bytes; // the two parts of the live bytes
-    int64_t tuned_burden_bytes;                // in the target
-    uint64_t disabled;
-    unsigned threads;
-    lull_settings settings;
-};
-
-static int64_t reported_bytes(const lull_control *control) {
-    return lull_add_saturating(lull_ledger_heap_bytes(control->ledger), lull_counter(&control->external.bytes));
-}
-
-// A remembered set at half of its cap makes a young cycle due, since a program may grow it without allocating much.
-static int64_t young_pressure(const lull_control *control) {
-    const lull_marking *marking = control->parts.marking;
-    if (lull_counter(&marking->remset.bytes) > lull_marking_remset_cap_bytes(marking) / 2) return INT64_MAX - 1;
-    return lull_counter(&control->ledger->allocated_bytes) + lull_counter(&control->outside_bytes);
-}
-
-static int64_t live_bytes(const lull_control *control) {
-    return lull_add_saturating(control->marked_bytes, control->live_external_bytes);
-}
-
-// With neither pacing nor generations, the schedule is Kotlin/Native's and nothing else.
-static bool is_plain_schedule(const lull_control *control) {
-    return !control->settings.pacing && !control->settings.generational;
-}
-
-static void retune(lull_control *control) {
-    int64_t burden_bytes = is_plain_schedule(control) ? 0 : lull_pacer_burden_bytes(&control->pacer);
-    lull_target_retune(&control->target, &control->settings, lull_add_saturating(live_bytes(control), burden_bytes));
-    control->tuned_burden_bytes = burden_bytes;
-}
-
-static bool is_idle(const lull_control *control) { return control->epochs.scheduled == control->epochs.finished; }
-
-static int64_t next_heap_threshold(const lull_control *control) {
-    uint64_t ahead = control->epochs.scheduled;
-    if (is_idle(control)) return lull_clamp(control->plan.full_at_heap_bytes, 0, control->target.target_bytes);
-    bool may_suspend = lull_settings_pause_on_overflow(&control->settings) && control->epochs.suspended_until < ahead;
-    return may_suspend ? control->target.target_bytes : INT64_MAX;
-}
-
-// It follows every change of what the lock guards.
-static void replan(lull_control *control) {
-    const lull_settings *settings = &control->settings;
-    lull_pacer_input input = {
-        .pacing = settings->pacing,
-        .generational = settings->generational && !lull_flag(&control->parts.marking->remset.lost),
-        .target_bytes = control->target.target_bytes,
-        .trigger_bytes = control->target.trigger_bytes,
-        .limit_bytes = lull_counter(&control->ledger->limit_bytes),
-        .live_bytes = live_bytes(control),
-        .external_bytes = lull_counter(&control->external.bytes),
-        .threads = control->threads,
-    };
-    control->plan = lull_pacer_plan(&control->pacer, &input);
-    lull_counter_set(&control->look_at_heap_bytes, control->disabled ? INT64_MAX : next_heap_threshold(control));
-    lull_counter_set(&control->look_at_allocated_bytes,
-                     control->disabled || !is_idle(control) ? INT64_MAX : control->plan.young_at_allocated_bytes);
-    lull_counter_set(&control->look_below_external_bytes, control->live_external_bytes);
-    lull_counter_set(&control->report_bytes, lull_clamp(control->plan.ceiling_bytes / REPORTS_PER_CEILING,
-                                                        LEAST_REPORT_BYTES, MOST_REPORT_BYTES));
-    lull_flag_set(&control->forgoes_remembering, control->pacer.forgone_cycles > 1);
-    lull_flag_set(&control->suspending, control->epochs.suspended_until > control->epochs.finished);
-    if (is_idle(control) || !settings->pacing) lull_assists_follow(control->parts.assists, LULL_NO_ASSISTS);
-    lull_assists_count_threads(control->parts.assists, control->threads, control->parts.world->cores);
-    lull_scavenger_replan(control->parts.scavenger);
-}
-
 static int64_t reserved_bytes(const lull_control *control) {
     return (int64_t)control->parts.marking->memory->arena.most_bytes;
 }
@@ -128,7 +24,7 @@ static void publish_settings(lull_control *control) {
     lull_counter_set(&control->ledger->limit_bytes, lull_least(settings->heap_limit_bytes, reserved_bytes(control)));
     lull_counter_set(&control->parts.world->watchdog.patience_ns, settings->watchdog_ns);
     lull_finalizer_queues_configure(control->parts.finalizer_queues, settings);
-    replan(control);
+    lull_planning_refresh(control);
 }
 
 lull_control *lull_control_create(const lull_control_parts *parts, const lull_settings *settings) {
@@ -144,14 +40,9 @@ lull_control *lull_control_create(const lull_control_parts *parts, const lull_se
 
 void lull_control_destroy(lull_control *control) { free(control); }
 
-static void hurry(lull_control *control) {
-    control->stress_epoch = 0;
-    lull_condition_announce(&control->hurried);
-}
-
 void lull_control_hurry(lull_control *control) {
     lull_lock(&control->lock);
-    hurry(control);
+    lull_planning_hurry(control);
     lull_unlock(&control->lock);
 }
 
@@ -160,8 +51,8 @@ void lull_control_after_fork(lull_control *control, unsigned threads) {
     control->threads = threads;
     lull_counter_set(&control->ledger->promised_bytes, 0);
     lull_assists_end_cycle(control->parts.assists);
-    hurry(control);
-    replan(control);
+    lull_planning_hurry(control);
+    lull_planning_refresh(control);
 }
 
 lull_settings lull_control_settings(lull_control *control) {
@@ -181,7 +72,7 @@ static lull_result adopt(lull_control *control, const lull_settings *changed) {
     bool keeps_tuning = control->target.tuned && changed->target_heap_bytes == control->settings.target_heap_bytes;
     control->settings = *changed;
     if (keeps_tuning)
-        retune(control);
+        lull_planning_retune(control);
     else
         lull_target_set(&control->target, &control->settings);
     publish_settings(control);
@@ -206,7 +97,7 @@ void lull_control_read(lull_control *control, lull_stats *out) {
         .enabled = !control->disabled,
         .runs = control->epochs.finished,
         .threads = control->threads,
-        .live_bytes = live_bytes(control),
+        .live_bytes = lull_planning_live_bytes(control),
         .external_bytes = lull_counter(&control->external.bytes),
         .trigger_bytes = control->target.trigger_bytes,
         .target_bytes = control->target.target_bytes,
@@ -233,7 +124,7 @@ lull_epochs lull_control_epochs(lull_control *control) {
 void lull_control_count_thread(lull_control *control, int change) {
     lull_lock(&control->lock);
     control->threads += (unsigned)change;
-    replan(control);
+    lull_planning_refresh(control);
     if (!control->threads && !control->collector_knows_deserted) lull_service_wake(control->parts.collector);
     lull_unlock(&control->lock);
 }
@@ -252,53 +143,12 @@ unsigned lull_control_threads(lull_control *control) {
     return threads;
 }
 
-static void plan_assists(lull_control *control, bool full) {
-    if (!control->settings.pacing) return;
-    lull_assist_start start = {full, reported_bytes(control), lull_counter(&control->ledger->allocated_bytes),
-                               control->parts.world->cores};
-    lull_assists_follow(control->parts.assists, lull_assist_plan_cycle(&control->pacer, &control->plan, &start));
-}
-
-// merge is lull_epochs_request or its automatic form.
-static uint64_t schedule(lull_control *control, lull_request request, uint64_t (*merge)(lull_epochs *, lull_request)) {
-    bool was_idle = is_idle(control);
-    request.full |= !control->settings.generational;
-    uint64_t epoch = merge(&control->epochs, request);
-    if (was_idle) plan_assists(control, request.full);
-    replan(control);
-    if (epoch > control->epochs.started) hurry(control);
-    if (was_idle) lull_service_wake(control->parts.collector);
-    lull_service_wake_if_dormant(control->parts.collector);
-    return epoch;
-}
-
-static void suspend_until(lull_control *control, uint64_t epoch) {
-    if (!lull_epochs_suspend_until(&control->epochs, epoch)) return;
-    replan(control);
-    lull_world_notify(control->parts.world);
-}
-
-static void decide(lull_control *control, int64_t heap_bytes) {
-    if (control->disabled) return;
-    lull_verdict verdict = lull_target_judge(&control->target, &control->settings, heap_bytes);
-    if (is_idle(control)) {
-        if (lull_flag(&control->parts.marking->remset.lost)) replan(control);
-        bool full = verdict != LULL_CARRY_ON || heap_bytes >= control->plan.full_at_heap_bytes;
-        if (full || young_pressure(control) >= control->plan.young_at_allocated_bytes)
-            schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request_automatic);
-    }
-    // A young cycle that is under way may make the room. If it does not, a full one follows.
-    uint64_t full_ahead = lull_epochs_full_ahead(&control->epochs);
-    if (verdict == LULL_COLLECT_AND_SUSPEND)
-        suspend_until(control, full_ahead ? full_ahead : control->epochs.scheduled);
-}
-
 int64_t lull_control_report(lull_control *control, int64_t pending_bytes) {
     lull_service_wake_if_dormant(control->parts.collector);
-    if (lull_add_saturating(reported_bytes(control), pending_bytes) >= lull_counter(&control->look_at_heap_bytes) ||
-        young_pressure(control) >= lull_counter(&control->look_at_allocated_bytes)) {
+    if (lull_add_saturating(lull_planning_heap_bytes(control), pending_bytes) >= lull_counter(&control->look_at_heap_bytes) ||
+        lull_planning_young_pressure(control) >= lull_counter(&control->look_at_allocated_bytes)) {
         lull_lock(&control->lock);
-        decide(control, lull_add_saturating(reported_bytes(control), pending_bytes));
+        lull_planning_decide(control, lull_add_saturating(lull_planning_heap_bytes(control), pending_bytes));
         lull_unlock(&control->lock);
     }
     return lull_counter(&control->report_bytes);
@@ -309,8 +159,8 @@ static void follow_external_down(lull_control *control, int64_t total_bytes) {
     lull_lock(&control->lock);
     if (total_bytes < control->live_external_bytes) {
         control->live_external_bytes = total_bytes;
-        if (control->target.tuned) retune(control);
-        replan(control);
+        if (control->target.tuned) lull_planning_retune(control);
+        lull_planning_refresh(control);
     }
     lull_unlock(&control->lock);
 }
@@ -331,8 +181,8 @@ void lull_control_add_finalizers(lull_control *control, int64_t count) {
 
 uint64_t lull_control_request_relief(lull_control *control, bool full) {
     lull_lock(&control->lock);
-    bool may_start = !control->disabled && !is_plain_schedule(control);
-    uint64_t epoch = may_start ? schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request) : 0;
+    bool may_start = !control->disabled && !lull_planning_is_plain(control);
+    uint64_t epoch = may_start ? lull_planning_schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request) : 0;
     lull_unlock(&control->lock);
     return epoch;
 }
@@ -355,14 +205,20 @@ uint64_t lull_control_request(lull_control *control, bool full) {
     lull_lock(&control->lock);
     uint64_t epoch = running_cycle_serves(control, full)
                          ? control->epochs.started
-                         : schedule(control, (lull_request){full, LULL_BY_REQUEST}, lull_epochs_request);
-    hurry(control);
+                         : lull_planning_schedule(control, (lull_request){full, LULL_BY_REQUEST}, lull_epochs_request);
+    lull_planning_hurry(control);
     lull_service_wake_if_dormant(control->parts.collector);
     lull_unlock(&control->lock);
     return epoch;
 }
 
 static void await_change(lull_control *control) {
+    if (control->parts.leader) {
+        lull_unlock(&control->lock);
+        control->parts.leader->lead();
+        lull_lock(&control->lock);
+        return;
+    }
     lull_service *collector = control->parts.collector;
     lull_service_wake_if_dormant(collector);
     int64_t deadline_ns = lull_service_is_running(collector) ? LULL_NEVER : lull_now_ns() + RETRY_NS;
@@ -373,7 +229,7 @@ void lull_control_stress(lull_control *control) {
     lull_lock(&control->lock);
     if (!control->disabled) {
         bool full = control->epochs.started % STRESS_FULL_PERIOD == 0;
-        uint64_t epoch = schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request);
+        uint64_t epoch = lull_planning_schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request);
         if (control->awaited_epoch < epoch) control->stress_epoch = epoch;
         while (control->held_epoch < epoch && control->epochs.finished < epoch) await_change(control);
     }
@@ -394,7 +250,7 @@ void lull_control_await(lull_control *control, uint64_t epoch) {
     lull_lock(&control->lock);
     lull_service_wake_if_dormant(control->parts.collector);
     if (epoch > control->awaited_epoch) control->awaited_epoch = epoch;
-    if (epoch >= control->stress_epoch) hurry(control);
+    if (epoch >= control->stress_epoch) lull_planning_hurry(control);
     while (control->epochs.finished < epoch) await_change(control);
     lull_unlock(&control->lock);
 }
@@ -402,8 +258,8 @@ void lull_control_await(lull_control *control, uint64_t epoch) {
 uint64_t lull_control_disable(lull_control *control) {
     lull_lock(&control->lock);
     control->disabled++;
-    hurry(control);
-    replan(control);
+    lull_planning_hurry(control);
+    lull_planning_refresh(control);
     uint64_t epoch = control->epochs.scheduled;
     lull_unlock(&control->lock);
     return epoch;
@@ -413,11 +269,13 @@ bool lull_control_enable(lull_control *control) {
     lull_lock(&control->lock);
     bool was_disabled = control->disabled;
     control->disabled -= was_disabled;
-    replan(control);
+    lull_planning_refresh(control);
     lull_unlock(&control->lock);
     lull_service_wake(control->parts.collector); // the timer runs again
     return was_disabled;
 }
+
+bool lull_control_has_pending_cycle(const lull_control *control) { return lull_flag(&control->has_pending_cycle); }
 
 bool lull_control_is_suspending(const lull_control *control) { return lull_flag(&control->suspending); }
 
@@ -429,11 +287,11 @@ uint64_t lull_control_suspension(lull_control *control) {
 
 uint64_t lull_control_suspend_for_room(lull_control *control, bool new_cycle) {
     lull_lock(&control->lock);
-    if (new_cycle) schedule(control, (lull_request){true, LULL_BY_LIMIT}, lull_epochs_request);
-    uint64_t epoch = is_idle(control) ? 0 : control->epochs.scheduled;
+    if (new_cycle) lull_planning_schedule(control, (lull_request){true, LULL_BY_LIMIT}, lull_epochs_request);
+    uint64_t epoch = lull_planning_is_idle(control) ? 0 : control->epochs.scheduled;
     if (epoch) {
         control->limit.awaited_epoch = epoch;
-        suspend_until(control, epoch);
+        lull_planning_suspend_until(control, epoch);
     }
     lull_unlock(&control->lock);
     return epoch;
@@ -464,18 +322,19 @@ int64_t lull_control_heed_timer(lull_control *control) {
     int64_t due_ns =
         control->disabled ? LULL_NEVER : lull_timer_deadline(&control->settings, control->last_full_start_ns);
     if (due_ns != LULL_NEVER && control->follow_up_asked_ns > control->last_full_start_ns &&
-        !is_plain_schedule(control))
+        !lull_planning_is_plain(control))
         due_ns = lull_least(due_ns, lull_follow_up_deadline(control->last_full_start_ns, control->last_full_end_ns));
-    if (lull_now_ns() >= due_ns) schedule(control, (lull_request){true, LULL_BY_TIMER}, lull_epochs_request_automatic);
+    if (lull_now_ns() >= due_ns) lull_planning_schedule(control, (lull_request){true, LULL_BY_TIMER}, lull_epochs_request_automatic);
     lull_unlock(&control->lock);
     return due_ns;
 }
 
 bool lull_control_start_cycle(lull_control *control, lull_cycle_info *out) {
     lull_lock(&control->lock);
-    bool starts = !is_idle(control);
+    bool starts = !lull_planning_is_idle(control);
     if (starts) {
         uint64_t epoch = lull_epochs_start(&control->epochs);
+        lull_flag_set(&control->has_pending_cycle, false);
         lull_request request = control->epochs.running;
         *out = (lull_cycle_info){.epoch = epoch, .cause = request.cause, .full = request.full};
     }
@@ -492,60 +351,19 @@ void lull_control_flip(lull_control *control, uint64_t epoch, bool full) {
     if (lull_flag(&control->forgoes_remembering) && !marking->watchful) lull_remset_lose(&marking->remset);
 }
 
-static void learn_from_cycle(lull_control *control, const lull_cycle_info *info, const lull_cycle_outcome *outcome) {
-    lull_cycle_measure measure = {.full = info->full,
-                                  .is_automatic = info->cause == LULL_BY_HEAP && !control->settings.stress,
-                                  .outside_bytes = lull_counter(&control->flip_outside_bytes),
-                                  .root_bytes = outcome->root_bytes,
-                                  .pause_root_bytes = outcome->pause_root_bytes,
-                                  .kept_blocks = outcome->swept.kept_blocks,
-                                  .remembered_bytes = outcome->remembered_bytes,
-                                  .crowded_stop_ns = outcome->crowded_stop_ns,
-                                  .trigger_bytes = control->target.trigger_bytes,
-                                  .start_ns = info->start_ns,
-                                  .end_ns = info->end_ns,
-                                  .allocated_bytes = outcome->allocated_bytes,
-                                  .swept_bytes = outcome->swept.swept_bytes,
-                                  .old_bytes = control->pacer.old_bytes + outcome->swept.old_bytes};
-    lull_pacer_measure(&control->pacer, &measure);
-    if (info->full) {
-        control->last_full_start_ns = info->start_ns;
-        control->last_full_end_ns = info->end_ns;
-        control->marked_bytes = measure.old_bytes;
-        control->live_external_bytes = lull_counter(&control->external.floor_bytes);
-        retune(control);
-    } else if (control->settings.autotune && lull_pacer_burden_bytes(&control->pacer) >
-                                                 control->tuned_burden_bytes + control->target.target_bytes / 8) {
-        // Young cycles may go on for ever beside a stack that grows.
-        lull_target before = control->target;
-        retune(control);
-        if (control->target.target_bytes < before.target_bytes)
-            control->settings.target_heap_bytes = (control->target = before).target_bytes;
-    }
-    if (control->pacer.forgone_cycles) lull_remset_lose(&control->parts.marking->remset);
-    lull_limit_cycle at_limit = {.epoch = info->epoch,
-                                 .full = control->epochs.running.full,
-                                 .swept_bytes = measure.swept_bytes,
-                                 .footprint_bytes = lull_ledger_footprint_bytes(control->ledger),
-                                 .newborn_bytes =
-                                     lull_counter(&control->ledger->allocated_bytes) - outcome->allocated_bytes,
-                                 .limit_bytes = lull_counter(&control->ledger->limit_bytes)};
-    lull_limit_note_cycle(&control->limit, &at_limit);
-}
-
 lull_target lull_control_finish_cycle(lull_control *control, lull_cycle_info *info, const lull_cycle_outcome *outcome) {
     lull_lock(&control->lock);
     info->end_ns = lull_now_ns();
     info->bytes_after = lull_ledger_heap_bytes(control->ledger);
-    learn_from_cycle(control, info, outcome);
+    lull_planning_learn(control, info, outcome);
     info->live_bytes = lull_add_saturating(control->pacer.old_bytes, control->live_external_bytes);
     lull_history_add(&control->history, info, outcome);
     lull_epochs_finish(&control->epochs);
-    replan(control);
-    if (!is_idle(control))
-        plan_assists(control, control->epochs.pending.full);
-    else if (!info->full && reported_bytes(control) >= control->target.trigger_bytes)
-        decide(control, reported_bytes(control));
+    lull_planning_refresh(control);
+    if (!lull_planning_is_idle(control))
+        lull_planning_set_assists(control, control->epochs.pending.full);
+    else if (!info->full && lull_planning_heap_bytes(control) >= control->target.trigger_bytes)
+        lull_planning_decide(control, lull_planning_heap_bytes(control));
     lull_target target = control->target;
     lull_unlock(&control->lock);
     lull_condition_announce(&control->cycle_finished);

@@ -4,23 +4,8 @@
 #define LULL_THREADS_CONTROL_CONTROL_H
 
 #include "policy/schedule.h"
-#include "safepoint/world.h"
-#include "threads/control/assists.h"
-#include "threads/control/finalizer_queues.h"
 #include "threads/control/history.h"
-#include "threads/control/scavenger.h"
-
-typedef struct lull_control lull_control;
-
-// What it reads and steers.
-typedef struct {
-    lull_marking *marking;
-    lull_world *world;
-    lull_assists *assists;
-    lull_scavenger *scavenger;
-    lull_finalizer_queues *finalizer_queues;
-    lull_service *collector;
-} lull_control_parts;
+#include "threads/control/parts.h"
 
 // NULL if there is no memory for it.
 lull_control *lull_control_create(const lull_control_parts *parts, const lull_settings *settings);
@@ -70,6 +55,7 @@ void lull_control_await(lull_control *control, uint64_t epoch);
 uint64_t lull_control_disable(lull_control *control);
 bool lull_control_enable(lull_control *control); // false if they were not disabled
 
+bool lull_control_has_pending_cycle(const lull_control *control); // takes no lock
 bool lull_control_is_suspending(const lull_control *control); // a hint that takes no lock
 uint64_t lull_control_suspension(lull_control *control);      // the cycle that mutators must wait for, or 0
 

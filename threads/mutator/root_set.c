@@ -67,6 +67,12 @@ static void log_fibers(lull_root_set *roots, lull_root_logger *logger) {
     logger->words += lull_fiber_lists_log_due(&roots->fibers, logger->log);
 }
 
+static void visit_leaders(lull_root_set *roots, lull_root_visitor *visitor) {
+    if (roots->leader) roots->leader->visit_roots(visitor);
+}
+
+static void log_leaders(lull_root_set *roots, lull_root_logger *logger) { visit_leaders(roots, &logger->visitor); }
+
 // What is written with no barrier must be read before its writer runs on. The rest can wait.
 static const struct {
     void (*visit)(lull_root_set *roots, lull_root_visitor *visitor);
@@ -77,6 +83,7 @@ static const struct {
     {visit_handles, NULL, log_handles},
     {visit_threads, NULL, NULL}, // each is read in its own duty
     {visit_fibers, flip_fibers, log_fibers},
+    {visit_leaders, NULL, log_leaders}, // a led heap marks inside the stop
 };
 enum { SOURCE_COUNT = sizeof SOURCES / sizeof SOURCES[0] };
 

@@ -9,10 +9,12 @@
 #include "core/marking/root_ranges.h"
 #include "safepoint/world.h"
 #include "threads/control/history.h"
+#include "threads/control/leader.h"
 #include "threads/mutator/fiber_lists.h"
 
 typedef struct {
-    lull_marking *marking; // these three are fixed
+    const lull_leader *leader; // or NULL; these four are fixed
+    lull_marking *marking;
     lull_world *world;
     lull_handles *finalizer_handles; // what finalizers keep alive
     LULL_OWN_LINE lull_root_ranges ranges;

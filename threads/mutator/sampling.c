@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <unwind.h>
 
-enum { MOST_OWN_FRAMES = 8 }; // a caller that is not among the first so many will not come
+enum { MOST_OWN_FRAMES = 16 }; // a caller that is not among the first so many will not come
 
 typedef struct {
     lull_call_stack *stack;
@@ -28,6 +28,7 @@ void lull_sample(lull_thread *self, const void *object, const void *caller) {
     size_t weight = self->allocator.sampler.weight;
     self->allocator.sampler.weight = 0;
     if (!object) return;
+    if (self->caller) caller = self->caller;
     int saved_errno = errno;
     LULL_STALL(LULL_DELAY_ALLOCATE, "heap_profile", 0);
     lull_call_stack stack = {0};

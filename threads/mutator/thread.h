@@ -39,6 +39,7 @@ struct lull_thread {
     struct lull_nesting *nested;  // the attaches within the first; guard: the thread itself
     lull_stack_reader read_stack; // these two: see lull_profile_frames; guard: the thread itself
     void *read_stack_data;
+    const void *caller; // if not NULL, where samples start in place of lull_alloc's caller; guard: the thread itself
     lull_barrier barrier;
 };
 

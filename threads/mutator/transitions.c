@@ -47,6 +47,8 @@ void lull_thread_turn_managed(lull_thread *self, bool heed_suspension) {
         meet_requests(self, lull_member_turn_managed, heed_suspension);
 }
 
+void lull_thread_park(lull_thread *self) { meet_requests(self, lull_member_poll, false); }
+
 static void *poll_captured(void *self) {
     meet_requests(self, lull_member_poll, true);
     return NULL;

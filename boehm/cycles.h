@@ -1,0 +1,12 @@
+// Leading cycles, with the program's hooks around them.
+#ifndef LULL_BOEHM_CYCLES_H
+#define LULL_BOEHM_CYCLES_H
+
+#include "boehm/threads.h"
+
+extern const lull_leader boehm_leader;
+
+// On an errand, before an allocation of that many bytes: leads a cycle if one is due.
+void boehm_collect_if_due(boehm_thread *own, size_t bytes);
+
+#endif

@@ -1,0 +1,19 @@
+// Finalizers in Boehm's orders. They run on the program's own threads, as it allocates or when it asks.
+#ifndef LULL_BOEHM_FINALIZERS_H
+#define LULL_BOEHM_FINALIZERS_H
+
+#include "threads/collector/crew.h"
+
+// These three are for a leader. The first shows what finalizers keep alive. The second follows marking: it chooses
+// those that are due, and marks what they need. The third follows the stop.
+void boehm_finalizers_visit(lull_tracer *tracer);
+void boehm_finalizers_choose(lull_crew *crew);
+void boehm_finalizers_report(void);
+
+// For a thread that is outside Lull: runs those that are due, or tells the program of them.
+void boehm_finalizers_heed(void);
+
+// Whether so many descriptors are open that dead objects may be holding the last of them. Asking resets it.
+bool boehm_finalizers_want_a_cycle(void);
+
+#endif
