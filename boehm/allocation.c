@@ -33,11 +33,11 @@ static inline void *end_step(void *object) {
     return lull_step_end() ? catch_up(object) : object;
 }
 
-static bool has_cell(const boehm_thread *own, lull_source *source, bool checks_in) {
+static bool has_cell(const boehm_thread *own, lull_source *source) {
     lull_allocator *allocator = &own->self->allocator;
-    if (source->run->cursor != source->run->limit) return true;
-    if (checks_in && allocator->taken_bytes - own->self->checked_in_at_bytes >= CHECK_IN_PERIOD_BYTES) return false;
-    return own->reuses_cells && lull_allocator_next_run(allocator, source);
+    return source->run->cursor != source->run->limit ||
+           (allocator->taken_bytes - own->self->checked_in_at_bytes < CHECK_IN_PERIOD_BYTES && own->reuses_cells &&
+            lull_allocator_next_run(allocator, source));
 }
 
 static lull_source *source_of(const boehm_thread *own, lull_type type, size_t bytes) {
@@ -58,20 +58,21 @@ static void *take_in_step(boehm_thread *own, const boehm_kind *kind, size_t byte
             return cell;
         }
     }
-    return has_cell(own, source, true) ? lull_source_bump(source) : NULL;
+    return has_cell(own, source) ? lull_source_bump(source) : NULL;
 }
 
 // No safepoint may fall before the list is stored, since only its head would keep an atomic one.
 static void link_more(const request *wanted, void *first) {
     lull_source *source = source_of(wanted->own, wanted->type, wanted->bytes);
-    void **last = first;
-    for (size_t linked = 0; source && linked < LIST_BYTES && has_cell(wanted->own, source, false);) {
-        size_t cell_bytes = source->shape->cell_bytes;
-        char *cell = source->run->cursor, *limit = source->run->limit;
-        for (; cell != limit; cell += cell_bytes, linked += cell_bytes) last = *last = cell;
-        source->run->cursor = limit;
-    }
-    *wanted->list = first;
+    void **last = *wanted->list = first;
+    if (!source) return;
+    char *cell = source->run->cursor, *limit = source->run->limit;
+    source->run->cursor = limit;
+    for (size_t cell_bytes = source->shape->cell_bytes; cell != limit; cell += cell_bytes) last = *last = cell;
+    lull_allocator *allocator = &wanted->own->self->allocator;
+    int64_t enough_bytes = allocator->taken_bytes - (limit - (char *)first) + LIST_BYTES;
+    while (last && !source->fresh && wanted->own->reuses_cells && allocator->taken_bytes < enough_bytes)
+        last = lull_allocator_link_cells(allocator, source, last);
 }
 
 static void *take_on_errand(void *data) {

@@ -64,26 +64,41 @@ void GC_register_has_static_roots_callback(GC_has_static_roots_func filter) {
 
 typedef struct {
     lull_tracer *tracer;
-    bool ignores_far_interiors;
+    bool has_interiors; // a word keeps an object wherever in it it points, as on a stack
     const char *sought; // an address, which becomes NULL once some range has it
 } reader;
 
-static void show_words(void *data, uintptr_t *words, size_t count) {
-    const reader *to = data;
+// The words all point into the heap's range.
+static void show_words(const reader *to, uintptr_t *words, size_t count) {
     const lull_arena *arena = &boehm.memory->arena;
-    size_t kept = 0;
-    for (size_t i = 0, inside = lull_sift_words(arena, words, count); i < inside; i++) {
-        size_t offset = words[i] - (uintptr_t)arena->base, object = lull_arena_resolve(arena, words[i]);
-        if (object == LULL_NO_OBJECT && offset < lull_arena_bytes(arena)) lull_arena_note_stray(arena, offset);
-        words[kept] = (uintptr_t)arena->base + object;
-        kept += object != LULL_NO_OBJECT && !(to->ignores_far_interiors && offset - object >= LULL_PAGE_BYTES);
+    for (size_t i = 0; to->has_interiors && arena->ignores_far_interiors && i < count; i++) {
+        size_t object = lull_arena_resolve(arena, words[i]);
+        if (object != LULL_NO_OBJECT) words[i] = (uintptr_t)arena->base + object;
     }
-    if (kept) lull_trace_slots(to->tracer, words, kept);
+    if (count) lull_trace_slots(to->tracer, words, count);
 }
 
 static void show_stack_words(void *to, uintptr_t *words, size_t count) {
     lull_counter_add(&scanned_bytes, (int64_t)(count * sizeof *words));
-    show_words(to, words, count);
+    show_words(to, words, lull_sift_words(&boehm.memory->arena, words, count));
+}
+
+// Static data has redzones, and words that other threads are writing. Any value read from those will do.
+__attribute__((no_sanitize("thread", "address"), noinline)) static void read_words(const reader *to, const uintptr_t *next, const uintptr_t *end) {
+    enum { LINE_WORDS = 8, BATCH_WORDS = 256, AHEAD_WORDS = 128 };
+    uintptr_t base = (uintptr_t)boehm.memory->arena.base, bytes = lull_arena_bytes(&boehm.memory->arena), found[BATCH_WORDS + LINE_WORDS];
+    while (next < end) {
+        size_t count = 0;
+        for (; count < BATCH_WORDS && end - next >= LINE_WORDS; next += LINE_WORDS) {
+            __builtin_prefetch(next + AHEAD_WORDS);
+            bool has_any = false;
+#pragma GCC unroll 8
+            for (size_t i = 0; i < LINE_WORDS; i++) has_any |= next[i] - base < bytes;
+            for (size_t i = 0; has_any && i < LINE_WORDS; i++) count += (found[count] = next[i]) - base < bytes;
+        }
+        for (; count < BATCH_WORDS && next < end; next++) count += (found[count] = *next) - base < bytes;
+        show_words(to, found, count);
+    }
 }
 
 static void read_range(reader *to, const char *low, const char *high) {
@@ -92,7 +107,7 @@ static void read_range(reader *to, const char *low, const char *high) {
     high -= (uintptr_t)high % sizeof(uintptr_t);
     if (low >= high || !to->tracer) return;
     lull_counter_add(&scanned_bytes, high - low);
-    lull_stack_scan(&(lull_stack){low, high, low, NULL}, show_words, to);
+    read_words(to, (const uintptr_t *)low, (const uintptr_t *)high);
 }
 
 // Leaves out the exclusions from that one on.
@@ -141,12 +156,12 @@ static void read_static_roots(reader *to) {
 static void read_thread(lull_member *member, void *data) {
     lull_root_visitor *visitor = data;
     const boehm_thread *thread = boehm_thread_of(member);
-    reader to = {visitor->tracer_for(visitor, (lull_root_origin){LULL_ROOT_STACK, member->name, lull_thread_of(member)}), false, NULL};
+    reader to = {visitor->tracer_for(visitor, (lull_root_origin){LULL_ROOT_STACK, member->name, lull_thread_of(member)}), true, NULL};
     if (!thread || !to.tracer || boehm_stack_scan(&thread->stack, show_stack_words, &to)) return;
     const char *top = thread->stack.own.top;
     size_t object = boehm_object_at(top);
     if (object != LULL_NO_OBJECT) {
-        lull_trace_slot(to.tracer, &top);
+        show_words(&to, &(uintptr_t){(uintptr_t)top}, 1);
         read_range(&to, top, boehm.memory->arena.base + object + lull_object_bytes(&boehm.memory->arena, object));
         return;
     }
@@ -174,7 +189,7 @@ static void show_objects(lull_tracer *tracer, bool all) {
 
 void GC_push_all(void *low, void *high) {
     if (!boehm_tracer) boehm_abort("%s: called outside a mark procedure and GC_push_other_roots", __func__);
-    read_range(&(reader){.tracer = boehm_tracer}, low, high);
+    read_range(&(reader){boehm_tracer, true, NULL}, low, high);
 }
 
 void GC_push_all_eager(void *low, void *high) { GC_push_all(low, high); }
@@ -198,7 +213,7 @@ void boehm_roots_visit(lull_root_visitor *visitor, bool keeps_all) {
     lull_counter_set(&scanned_bytes, 0);
     lull_world_each(boehm.mutators->world, read_thread, visitor);
     tracer = visitor->tracer_for(visitor, (lull_root_origin){.kind = LULL_ROOT_RANGE, .owner = ""});
-    read_static_roots(&(reader){tracer, boehm.memory->arena.ignores_far_interiors, NULL});
+    read_static_roots(&(reader){.tracer = tracer});
     boehm_tracer = visitor->tracer_for(visitor, (lull_root_origin){.kind = LULL_ROOT_CALLBACK, .owner = "GC_push_other_roots"});
     if (boehm_tracer && GC_get_push_other_roots()) GC_get_push_other_roots()();
     boehm_tracer = NULL;

@@ -8,6 +8,12 @@
 enum {
     NEAR_OBJECTS = 64, // waiting in one neighbourhood; more than that are a wide shape, which the ring serves better
     NEIGHBOURHOOD_BYTES = LULL_MOST_BLOCK_PAGES * LULL_PAGE_BYTES,
+    // A neighbourhood that has fewer objects than this ends before the hardware's prefetching helps. Then the next steps
+    // go only as far as the few cache lines that the ring prefetches, if the ring has that much other work to overlap.
+    DENSE_OBJECTS = 48,
+    CLOSE_BYTES = 256,
+    CLOSE_STEPS = 64,
+    OVERLAPPING_ENTRIES = 8,
     CARDS_AT_ONCE = 48,  // most of a stride; a whole chunk of them would make an assist five times too long
     SLICE_WORDS = 128,   // of a long array at a time: an eighth of a stride, so that no slice overruns one
     STRIDE_WORDS = 1024, // of work between looks at the clock and the pool: a few microseconds
@@ -208,14 +214,13 @@ static inline bool mask_may_not_fit(const lull_marker *marker, const uintptr_t *
 
 // Scans an object, and then at once all of its shape that it reaches nearby. Lists and trees mostly lie in
 // the order of their making, and depth first is the order in which the hardware prefetches them.
-__attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object,
-                                                               uint64_t mask) {
+__attribute__((always_inline)) static inline uintptr_t *scan_within(lull_marker *marker, uintptr_t *edge, size_t object, uint64_t mask, size_t reach) {
     const lull_memory *memory = marker->memory;
     word_decoder decoder = decoder_of(memory);
     uint8_t *sides = memory->arena.side - decoder.base / LULL_GRANULE_BYTES;
     uint8_t condemned = memory->colours.condemned, old = memory->colours.old;
     uintptr_t near[NEAR_OBJECTS + 64], *top = near,
-                                       nearby = decoder.base + object / NEIGHBOURHOOD_BYTES * NEIGHBOURHOOD_BYTES;
+                                       nearby = decoder.base + object / reach * reach;
     const lull_shape *shape = lull_shape_of(&memory->arena, object);
     const _Atomic lull_page_entry *pages = &memory->arena.pages[lull_page_of(nearby - decoder.base)];
     size_t scanned = 0;
@@ -228,9 +233,9 @@ __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *mark
         for (uint64_t left = mask; left; left &= left - 1) {
             uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
             if (!word) continue;
-            if (word - nearby < NEIGHBOURHOOD_BYTES &&
-                lull_entry_shape(
-                    atomic_load_explicit(&pages[(word - nearby) / LULL_PAGE_BYTES], memory_order_relaxed)) == shape &&
+            if (word - nearby < reach &&
+                (reach <= LULL_PAGE_BYTES || lull_entry_shape(
+                    atomic_load_explicit(&pages[(word - nearby) / LULL_PAGE_BYTES], memory_order_relaxed)) == shape) &&
                 is_plainly_condemned(lull_side_get(&sides[word / LULL_GRANULE_BYTES]), condemned)) {
                 lull_side_set(&sides[word / LULL_GRANULE_BYTES], old);
                 *top++ = word & -(uintptr_t)LULL_GRANULE_BYTES;
@@ -240,11 +245,17 @@ __attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *mark
         }
     }
     marker->work += scanned;
+    marker->density += (int64_t)scanned - DENSE_OBJECTS;
     return edge;
 }
 
+__attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object, uint64_t mask) {
+    return scan_within(marker, edge, object, mask, NEIGHBOURHOOD_BYTES);
+}
+
 static inline uintptr_t *scan_masked(lull_marker *marker, const word_decoder *decoder, uintptr_t *edge, size_t object,
-                                     uint64_t mask) {
+                                     uint64_t mask, bool is_close) {
+    if (is_close) return scan_within(marker, edge, object, mask, CLOSE_BYTES);
     if (LULL_RARELY(mask_may_not_fit(marker, edge))) edge = mark_edges_until(marker, edge);
     const lull_slot *slots = (const lull_slot *)(decoder->base + object);
     uintptr_t *first_edge = edge;
@@ -259,7 +270,7 @@ static inline uintptr_t *scan_masked(lull_marker *marker, const word_decoder *de
 
 // Scans up to a ring's worth of entries, each some time after it was prefetched, and marks their edges.
 // The prefetches go out one or two at a time, since a processor drops most of a burst.
-static void step(lull_marker *marker) {
+__attribute__((always_inline)) static inline void scan_ring(lull_marker *marker, bool is_close) {
     const lull_arena *arena = &marker->memory->arena;
     word_decoder decoder = decoder_of(marker->memory);
     uintptr_t *edge = marker->edges + marker->edge_count;
@@ -269,12 +280,16 @@ static void step(lull_marker *marker) {
             uintptr_t next = marker->ring[tail++ % LULL_MARKER_RING] = marker->stack[--marker->depth];
             __builtin_prefetch((const void *)(decoder.base + (next & OFFSET_BITS)));
             __builtin_prefetch(&arena->pages[(next & OFFSET_BITS) / LULL_PAGE_BYTES]);
+            if (!is_close) continue;
+            __builtin_prefetch(&decoder.sides[(next & OFFSET_BITS) / LULL_GRANULE_BYTES]);
+            for (size_t line = 64; line < CLOSE_BYTES; line += 64)
+                __builtin_prefetch((const void *)(decoder.base + ((next & OFFSET_BITS) ^ line)));
         }
         if (head == tail) break;
         uintptr_t entry = marker->ring[head % LULL_MARKER_RING];
         uint64_t mask = LULL_RARELY(entry & (SLICE | KEY)) ? 0 : lull_shape_of(arena, entry)->slot_mask;
         if (mask) {
-            edge = scan_masked(marker, &decoder, edge, entry, mask);
+            edge = scan_masked(marker, &decoder, edge, entry, mask, is_close);
         } else {
             marker->edge_count = (size_t)(edge - marker->edges);
             scan_unusual(marker, entry, true);
@@ -285,6 +300,17 @@ static void step(lull_marker *marker) {
     marker->ring_head = head;
     marker->ring_tail = tail;
     mark_edges_until(marker, edge);
+}
+
+static void step(lull_marker *marker) {
+    if (marker->close_steps && marker->depth + marker->ring_tail - marker->ring_head >= OVERLAPPING_ENTRIES) {
+        marker->close_steps--;
+        scan_ring(marker, true);
+        return;
+    }
+    marker->density = 0;
+    scan_ring(marker, false);
+    marker->close_steps = marker->density < -OVERLAPPING_ENTRIES * DENSE_OBJECTS / 2 ? CLOSE_STEPS : 0;
 }
 
 static bool has_work(const lull_marker *marker) {

@@ -171,6 +171,33 @@ bool lull_allocator_next_run(lull_allocator *allocator, lull_source *source) {
     return true;
 }
 
+// Holes of a cell or two are common, and a branch on each side byte would be mispredicted at every one.
+void **lull_allocator_link_cells(lull_allocator *allocator, lull_source *source, void **link) {
+    enum { MOST_CELLS = 256 };
+    const lull_arena *arena = &allocator->memory->arena;
+    size_t cell_bytes = source->shape->cell_bytes, cells[MOST_CELLS], count = 0, next = source->next;
+    if (next >= source->end) return NULL;
+    for (size_t end = lull_least(source->end, next + lull_least(MOST_CELLS * cell_bytes, (size_t)FULL_RUN_BYTES)); next < end; next += cell_bytes) {
+        cells[count] = next;
+        count += cell_is_free(arena->side, next);
+    }
+    source->next = next;
+    uint8_t born = allocator->memory->colours.newborn | source->shape->traits, *sides = arena->side;
+    char *base = arena->base;
+    for (size_t i = 0; i < count; i++) {
+        lull_asan_allow(base + cells[i], cell_bytes);
+        for (size_t at = 0; at < cell_bytes; at += LULL_GRANULE_BYTES) {
+            memset(base + cells[i] + at, 0, LULL_GRANULE_BYTES);
+            atomic_signal_fence(memory_order_release); // zeroed before it is stamped; it also keeps this loop from being a call
+        }
+        lull_side_set(&sides[cells[i] / LULL_GRANULE_BYTES], born);
+        link = *link = base + cells[i];
+    }
+    set_open_bytes(allocator, source, 0);
+    lull_allocator_count(allocator, (int64_t)(count * cell_bytes));
+    return link;
+}
+
 static void drop_block(lull_allocator *allocator, lull_source *source) {
     lull_block_move(&allocator->memory->arena.blocks[source->block], LULL_BLOCK_FULL);
     source->block = LULL_NO_BLOCK;

@@ -33,6 +33,8 @@ static bool share_out(lull_crew *crew, unsigned jobs) {
     return lull_assists_take_over(crew->assists, idle);
 }
 
+void lull_crew_rouse(lull_crew *crew) { share_out(crew, 1); }
+
 // Waking from a sleep would take longer than most waits for a busy worker to share.
 static bool await_work(lull_crew *crew) {
     lull_grey *grey = &crew->marking->grey;

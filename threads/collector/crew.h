@@ -22,6 +22,9 @@ void lull_crew_init(lull_crew *crew, lull_world *world, lull_assists *assists, l
 void lull_crew_after_fork(lull_crew *crew);
 void lull_crew_destroy(lull_crew *crew);
 
+// At the start of a stop that will mark: wakes a worker, so that it is there when the first roots are.
+void lull_crew_rouse(lull_crew *crew);
+
 // Each goes on until nobody is at work and no work is left.
 void lull_crew_mark(lull_crew *crew);
 lull_sweep_totals lull_crew_sweep(lull_crew *crew);

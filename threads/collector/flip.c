@@ -42,6 +42,7 @@ void lull_cycle_flip(lull_cycle *cycle) {
     if (cycle->stop_the_world) {
         lull_world_stop(world);
         flip(cycle);
+        if (cycle->info.full) lull_crew_rouse(cycle->crew);
         lull_world_handshake(world, join_cycle);
     } else {
         lull_world_pause(world, flip, cycle, join_cycle);

@@ -4,6 +4,8 @@
 
 #include "base/service.h"
 
+#define STOPPED_SPIN_NS (500 * LULL_US) // about what reading a few megabytes of roots takes
+
 typedef struct lull_worker {
     lull_service service;
     lull_workers *workers; // these two are fixed
@@ -16,10 +18,11 @@ void lull_workers_init(lull_workers *workers, lull_marking *marking, lull_sweep 
     *workers = (lull_workers){.marking = marking, .sweep = sweep, .most = most};
 }
 
-// Work is shared in bursts, so it pays to look for a while before sleeping.
+// Work is shared in bursts, so it pays to look for a while before sleeping. Inside a stop no mutator wants the core.
 static bool more_is_coming(const lull_workers *workers) {
     const lull_grey *grey = &workers->marking->grey;
-    for (int64_t until_ns = lull_now_ns() + LULL_SPIN_NS; lull_now_ns() < until_ns; lull_spin_hint())
+    int64_t start_ns = lull_now_ns();
+    for (; lull_now_ns() < start_ns + (!workers->marking->concurrent && lull_grey_takes_logs(grey) ? STOPPED_SPIN_NS : LULL_SPIN_NS); lull_spin_hint())
         if ((lull_grey_chunk_count(grey) && lull_grey_stage(grey) != LULL_STAGE_ROOTS) ||
             lull_sweep_pages_left(workers->sweep))
             return true;

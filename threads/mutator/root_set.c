@@ -71,7 +71,13 @@ static void visit_leaders(lull_root_set *roots, lull_root_visitor *visitor) {
     if (roots->leader) roots->leader->visit_roots(visitor);
 }
 
-static void log_leaders(lull_root_set *roots, lull_root_logger *logger) { visit_leaders(roots, &logger->visitor); }
+// The world is waiting, so the words are only copied, and workers mark from them meanwhile.
+static void log_leaders(lull_root_set *roots, lull_root_logger *logger) {
+    lull_root_copier copier = lull_root_copier_for(roots->marking);
+    visit_leaders(roots, &copier.visitor);
+    lull_root_copier_finish(&copier);
+    logger->words += copier.words;
+}
 
 // What is written with no barrier must be read before its writer runs on. The rest can wait.
 static const struct {
