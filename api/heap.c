@@ -72,11 +72,11 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
                                   .scavenger = &heap->scavenger,
                                   .finalizer_queues = &heap->finalizer_queues,
                                   .collector = &heap->collector.service,
-.leader = heap->roots.leader};
+                                  .leader = heap->roots.leader};
     heap->control = lull_control_create(&steered, settings);
     heap->mutators = (lull_mutators){.heap = heap,
                                      .stress = settings->stress,
-.leader = heap->roots.leader,
+                                     .leader = heap->roots.leader,
                                      .before_detach = settings->verify ? lull_verify_at_detach : NULL,
                                      .before_refusal = settings->heap_snapshot[0] ? snapshot_at_limit : NULL,
                                      .marking = &heap->marking,

@@ -166,7 +166,8 @@ void *GC_generic_malloc_uncollectable(size_t bytes, int kind) {
 void GC_generic_malloc_many(size_t bytes, int number, void **list) {
     const boehm_kind *kind = boehm_kind_numbered(number, __func__);
     if (kind->is_uncollectable) boehm_roots_note_uncollectable();
-    if (!take_slowly((request){.type = kind->type, .bytes = bytes, .list = list}, __builtin_return_address(0))) *list = NULL;
+    if (!take_slowly((request){.type = kind->type, .bytes = bytes, .list = list}, __builtin_return_address(0)))
+        *list = NULL;
 }
 
 void *GC_malloc_many(size_t bytes) {
@@ -185,7 +186,9 @@ static const boehm_kind *typed_kind(GC_descr descriptor, size_t element_words) {
     return *cached;
 }
 
-void *GC_malloc_explicitly_typed(size_t bytes, GC_descr descriptor) { return boehm_allocate(bytes, typed_kind(descriptor, 0)); }
+void *GC_malloc_explicitly_typed(size_t bytes, GC_descr descriptor) {
+    return boehm_allocate(bytes, typed_kind(descriptor, 0));
+}
 
 void *GC_malloc_explicitly_typed_ignore_off_page(size_t bytes, GC_descr descriptor) {
     return GC_malloc_explicitly_typed(bytes, descriptor);

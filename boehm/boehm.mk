@@ -31,6 +31,9 @@ $(BUILD)/lull-gc-uninstalled.pc: FORCE
 	  'Name: lull-gc' "Description: Lull behind Boehm's interface" 'Version: $(VERSION)' 'Cflags: -pthread $(SANITIZE)' \
 	  'Libs: -L$${libdir} -Wl$(comma)-rpath$(comma)$${libdir} -lgc -pthread $(SANITIZE)')
 
-$(BUILD)/lull-run: $(call objects,boehm/run/main.c) $(LIBRARY) | $(BOEHM_LIBRARY)
+$(BUILD)/lull/lull-run: $(call objects,boehm/run/main.c) $(LIBRARY)
 	@echo "LD $@"
 	@$(LINK)
+
+$(BUILD)/lull-run: $(BUILD)/lull/lull-run | $(BOEHM_LIBRARY)
+	@ln -sf lull/lull-run $@

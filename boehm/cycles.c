@@ -52,7 +52,8 @@ static void visit_roots(lull_root_visitor *visitor) {
     if (!running.has_begun_marking) {
         running.has_begun_marking = true;
         lull_strays_forget(&boehm.memory->pool);
-        boehm.memory->arena.ignores_far_interiors = !GC_get_all_interior_pointers() && !boehm.mutators->marking->verifier;
+        boehm.memory->arena.ignores_far_interiors =
+            !GC_get_all_interior_pointers() && !boehm.mutators->marking->verifier;
         announce_threads(GC_EVENT_THREAD_SUSPENDED);
         announce(GC_EVENT_POST_STOP_WORLD);
         announce(GC_EVENT_MARK_START);
@@ -113,7 +114,8 @@ static void after_cycle(int64_t start_ns) {
     announce(GC_EVENT_END);
     running.keeps_all = false;
     const lull_ledger *ledger = &boehm.memory->ledger;
-    lull_counter_set(&finish_at_bytes, lull_counter(&ledger->allocated_bytes) + work_bytes(lull_ledger_heap_bytes(ledger)) / 4);
+    lull_counter_set(&finish_at_bytes,
+                     lull_counter(&ledger->allocated_bytes) + work_bytes(lull_ledger_heap_bytes(ledger)) / 4);
 }
 
 static void finish_cycle(void) {
@@ -138,11 +140,14 @@ static void lead(void) {
 const lull_leader boehm_leader = {lead, visit_roots, settle, work_bytes};
 
 static bool cycle_is_due(void) {
-    return lull_control_has_pending_cycle(boehm.mutators->control) && !GC_is_disabled() && !GC_get_disable_automatic_collection();
+    return lull_control_has_pending_cycle(boehm.mutators->control) && !GC_is_disabled() &&
+           !GC_get_disable_automatic_collection();
 }
 
 // The collector may have had no core to sweep on.
-static bool sweep_is_late(void) { return lull_counter(&boehm.memory->ledger.allocated_bytes) >= lull_counter(&finish_at_bytes); }
+static bool sweep_is_late(void) {
+    return lull_counter(&boehm.memory->ledger.allocated_bytes) >= lull_counter(&finish_at_bytes);
+}
 
 // Another thread may have led it meanwhile.
 static void *lead_if_due(void *unused) {
@@ -153,7 +158,8 @@ static void *lead_if_due(void *unused) {
 }
 
 void boehm_collect_if_due(boehm_thread *own, size_t bytes) {
-    if (bytes > LULL_SMALL_MAX_BYTES) lull_control_report(boehm.mutators->control, (int64_t)lull_least(bytes, SIZE_MAX / 4));
+    if (bytes > LULL_SMALL_MAX_BYTES)
+        lull_control_report(boehm.mutators->control, (int64_t)lull_least(bytes, SIZE_MAX / 4));
     if (!cycle_is_due() && !sweep_is_late()) return;
     LULL_STALL(cycle_is_due() ? LULL_DELAY_PAUSE : LULL_DELAY_ASSIST, "", boehm.memory->epoch + cycle_is_due());
     lull_call_native(own->self, lead_if_due, NULL);

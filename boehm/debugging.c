@@ -6,10 +6,10 @@ const size_t GC_debug_header_size = 0;
 size_t GC_get_debug_header_size(void) { return 0; }
 
 // Defines GC_debug_NAME as GC_NAME, less the caller's file and line.
-#define LOCATED(type, name, arguments, ...)                             \
+#define LOCATED(type, name, arguments, ...)                         \
     type GC_debug_##name(__VA_ARGS__, const char *file, int line) { \
-        (void)file, (void)line;                                         \
-        return GC_##name arguments;                                     \
+        (void)file, (void)line;                                     \
+        return GC_##name arguments;                                 \
     }
 
 LOCATED(void *, malloc, (bytes), size_t bytes)
@@ -36,7 +36,9 @@ void GC_debug_ptr_store_and_dirty(void *slot, const void *value) { GC_ptr_store_
 
 // ---- Checks of pointer arithmetic ----
 
-static void report_two_objects(void *p, void *q) { boehm_abort("GC_same_obj: %p and %p are in different objects", p, q); }
+static void report_two_objects(void *p, void *q) {
+    boehm_abort("GC_same_obj: %p and %p are in different objects", p, q);
+}
 static void report_no_object(void *p) { boehm_abort("%p points into the heap, but at no object", p); }
 
 void (*GC_same_obj_print_proc)(void *, void *) = report_two_objects;
@@ -48,7 +50,9 @@ void *GC_same_obj(void *p, void *q) {
     return p;
 }
 
-void *GC_pre_incr(void **pointer, ptrdiff_t bytes) { return *pointer = GC_same_obj((char *)*pointer + bytes, *pointer); }
+void *GC_pre_incr(void **pointer, ptrdiff_t bytes) {
+    return *pointer = GC_same_obj((char *)*pointer + bytes, *pointer);
+}
 
 void *GC_post_incr(void **pointer, ptrdiff_t bytes) {
     void *before = *pointer;

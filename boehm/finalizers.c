@@ -26,7 +26,7 @@ static boehm_table registered = {.entry_bytes = sizeof(finalizer)};
 static lull_page_list due;
 static size_t first_due, first_new; // the next to run; the first that the last cycle added
 static unsigned registrations;
-static bool has_last; // some finalizer has been of that order
+static bool has_last;          // some finalizer has been of that order
 static const void *in_a_cycle; // some object whose finalizer waits for itself, or NULL
 static GC_await_finalize_proc await_proc;
 
@@ -45,15 +45,20 @@ static size_t offset_of(const finalizer *entry) { return lull_offset_of(boehm.me
 
 // ---- Registering ----
 
+// With no runs, the thread's next allocation takes the slow path.
+static void look_at_descriptors(void) {
+    if (!lull_descriptors_run_low(&boehm.mutators->finalizer_queues->descriptors, GC_get_gc_no())) return;
+    lull_flag_set(&wants_cycle, true);
+    if (boehm_own.running) lull_allocator_retire(&boehm_own.running->self->allocator);
+}
+
 static void add(void *object, finalizer wanted, GC_finalization_proc *old_fn, void **old_data) {
     boehm_ensure_ready();
     BOEHM_LOCKED();
     finalizer *entry = boehm_table_find(&registered, object), before = entry ? *entry : (finalizer){0};
     if (!entry && wanted.fn && object && GC_base(object) == object) {
         if (!(entry = boehm_table_add(&registered, object))) return;
-        if (++registrations % REGISTRATIONS_PER_LOOK == 0 &&
-            lull_descriptors_run_low(&boehm.mutators->finalizer_queues->descriptors, 0))
-            lull_flag_set(&wants_cycle, true);
+        if (++registrations % REGISTRATIONS_PER_LOOK == 0) look_at_descriptors();
     }
     has_last |= wanted.order == LAST;
     wanted.object = wanted.fn ? object : NULL;
@@ -168,7 +173,8 @@ void boehm_finalizers_choose(lull_crew *crew) {
 void boehm_finalizers_report(void) {
     for (size_t i = first_new; GC_get_await_finalize_proc() && i < due_end(); i++)
         GC_get_await_finalize_proc()(due_at(i)->object);
-    if (in_a_cycle) boehm_warn("GC Warning: the object at 0x%lx is in a cycle, so its finalizer cannot run\n", (GC_word)in_a_cycle);
+    if (in_a_cycle)
+        boehm_warn("GC Warning: the object at 0x%lx is in a cycle, so its finalizer cannot run\n", (GC_word)in_a_cycle);
     in_a_cycle = NULL;
 }
 

@@ -10,8 +10,14 @@ boehm_heap boehm;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned lock_depth;
 
+static void *await_lock(void *unused) {
+    pthread_mutex_lock(&lock);
+    return unused;
+}
+
+// Whoever has it may be about to stop the world, and a blocked thread needs no signal.
 void boehm_lock(void) {
-    if (!lock_depth) pthread_mutex_lock(&lock);
+    if (!lock_depth && pthread_mutex_trylock(&lock) != 0) GC_do_blocking(await_lock, NULL);
     lock_depth++;
 }
 

@@ -26,7 +26,7 @@ GC_API void GC_noop1(GC_word word);
 #define BOEHM_SET(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 
 // Defines GC_set_NAME and GC_get_NAME.
-#define BOEHM_ACCESSORS(type, name, variable)                        \
+#define BOEHM_ACCESSORS(type, name, variable)                      \
     void GC_set_##name(type value) { BOEHM_SET(variable, value); } \
     type GC_get_##name(void) { return BOEHM_GET(variable); }
 

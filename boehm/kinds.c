@@ -155,7 +155,8 @@ const boehm_kind *boehm_kind_for(GC_descr descriptor, size_t element_words) {
     if (*link) return *link;
     char name[48];
     (void)snprintf(name, sizeof name, element_words ? "typed array 0x%lx" : "typed 0x%lx", descriptor);
-    return *link = add_type((boehm_kind){.number = BOEHM_NORMAL, .descriptor = descriptor, .element_words = element_words}, name);
+    return *link = add_type(
+               (boehm_kind){.number = BOEHM_NORMAL, .descriptor = descriptor, .element_words = element_words}, name);
 }
 
 const boehm_kind *boehm_uncollectable_form(const boehm_kind *kind) {
@@ -192,7 +193,8 @@ unsigned GC_new_kind(void **free_lists, GC_word descriptor, int adds_size, int c
 
 unsigned GC_new_proc(GC_mark_proc proc) {
     BOEHM_LOCKED();
-    if (proc_count == LONG_BITMAP_PROC) boehm_abort("GC_new_proc: a program has at most %d mark procedures", LONG_BITMAP_PROC);
+    if (proc_count == LONG_BITMAP_PROC)
+        boehm_abort("GC_new_proc: a program has at most %d mark procedures", LONG_BITMAP_PROC);
     procs[proc_count] = proc;
     return proc_count++;
 }
@@ -216,12 +218,14 @@ GC_descr GC_make_descriptor(const GC_word *bits, size_t length) {
     if (!map) return length * sizeof(GC_word) | GC_DS_LENGTH;
     map->length = length;
     memcpy(map->bits, bits, bytes);
-    return GC_MAKE_PROC((GC_word)LONG_BITMAP_PROC, (GC_word)map); // NOLINT(clang-analyzer-unix.Malloc): it lasts for good
+    return GC_MAKE_PROC((GC_word)LONG_BITMAP_PROC,
+                        (GC_word)map); // NOLINT(clang-analyzer-unix.Malloc): it lasts for good
 }
 
 // An object's first word points at its class, whose second word is its descriptor.
 void GC_init_gcj_malloc(int proc_index, void *proc) {
-    if (proc_index < 0 || proc_index >= LONG_BITMAP_PROC) boehm_abort("%s: there is no mark procedure %d", __func__, proc_index);
+    if (proc_index < 0 || proc_index >= LONG_BITMAP_PROC)
+        boehm_abort("%s: there is no mark procedure %d", __func__, proc_index);
     boehm_ensure_ready();
     BOEHM_LOCKED();
     procs[proc_index] = (GC_mark_proc)proc;

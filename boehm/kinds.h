@@ -13,9 +13,9 @@ typedef struct boehm_kind {
     int number;
     GC_word descriptor;
     bool adds_size, is_uncollectable;
-    size_t element_words;          // not 0: the descriptor is each element's
-    struct boehm_kind *variant;    // the next with this descriptor; guard: the allocation lock
-    struct boehm_kind *next_leaf;  // of those with no slots
+    size_t element_words;         // not 0: the descriptor is each element's
+    struct boehm_kind *variant;   // the next with this descriptor; guard: the allocation lock
+    struct boehm_kind *next_leaf; // of those with no slots
 } boehm_kind;
 
 // Fixed by GC_init.
@@ -40,6 +40,8 @@ int64_t boehm_leaf_bytes(void);
 static inline GC_word boehm_freed_sign(const void *cell) { return (GC_word)cell ^ boehm_freed_key; }
 
 // Relaxed: the program may be writing an object that is not freed.
-static inline bool boehm_is_freed(const void *cell) { return lull_slot_read((const GC_word *)cell + 1) == boehm_freed_sign(cell); }
+static inline bool boehm_is_freed(const void *cell) {
+    return lull_slot_read((const GC_word *)cell + 1) == boehm_freed_sign(cell);
+}
 
 #endif

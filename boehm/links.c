@@ -35,7 +35,8 @@ void boehm_links_clear_long(void) {
 }
 
 static void check_place(void **place, const char *call) {
-    if (!place || (uintptr_t)place % sizeof *place) boehm_abort("%s: the link %p is NULL or not aligned", call, (void *)place);
+    if (!place || (uintptr_t)place % sizeof *place)
+        boehm_abort("%s: the link %p is NULL or not aligned", call, (void *)place);
 }
 
 static int add(boehm_table *table, void **place, const void *target, const char *call) {

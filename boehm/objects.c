@@ -10,7 +10,8 @@ void *GC_base(void *address) { return boehm_is_ready() ? lull_object_start(boehm
 size_t GC_size(const void *object) { return lull_object_size(boehm.heap, object); }
 
 int GC_is_heap_ptr(const void *address) {
-    return boehm_is_ready() && boehm_is_in_heap(address) && lull_page_entry_at(&boehm.memory->arena, lull_offset_of(boehm.memory, address));
+    return boehm_is_ready() && boehm_is_in_heap(address) &&
+           lull_page_entry_at(&boehm.memory->arena, lull_offset_of(boehm.memory, address));
 }
 
 static size_t checked_object(const void *address, const char *call) {
@@ -58,7 +59,8 @@ static void free_under_lock(GC_word *cell) {
     if (!is_freeable(cell)) return;
     size_t object = lull_offset_of(boehm.memory, cell), bytes = lull_object_bytes(&boehm.memory->arena, object);
     boehm_statistics_add_freed(bytes);
-    if (bytes > LULL_SMALL_MAX_BYTES && !boehm.mutators->marking->verifier && !lull_counter(&boehm.memory->sample_period_bytes))
+    if (bytes > LULL_SMALL_MAX_BYTES && !boehm.mutators->marking->verifier &&
+        !lull_counter(&boehm.memory->sample_period_bytes))
         lull_sweep_free_large(boehm.mutators->assists->sweep, object);
     else
         leave_sign(cell, bytes, lull_object_side(&boehm.memory->arena, object));
@@ -87,7 +89,8 @@ void *GC_realloc(void *old, size_t bytes) {
     size_t object = checked_object(old, __func__), room = lull_object_bytes(&boehm.memory->arena, object);
     const boehm_kind *kind = boehm_kind_of(object);
     if (bytes <= room - boehm.extra_bytes && bytes >= room / 2) {
-        if (!(lull_object_side(&boehm.memory->arena, object) & LULL_SIDE_LEAF)) memset((char *)old + bytes, 0, room - bytes);
+        if (!(lull_object_side(&boehm.memory->arena, object) & LULL_SIDE_LEAF))
+            memset((char *)old + bytes, 0, room - bytes);
         return old;
     }
     // Size classes end at large objects, and one that grew a little at a time would be copied each time.

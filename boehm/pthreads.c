@@ -20,8 +20,7 @@ static _Thread_local created_thread *own;
 
 void boehm_pthreads_visit(lull_tracer *tracer) {
     created_thread *each;
-    cds_list_for_each_entry (each, &created, link)
-        lull_trace_slot(tracer, &each->value);
+    cds_list_for_each_entry (each, &created, link) lull_trace_slot(tracer, &each->value);
 }
 
 static created_thread *find(pthread_t id) {

@@ -19,7 +19,7 @@ BOEHM_ACCESSORS(GC_push_other_roots_proc, push_other_roots, GC_push_other_roots)
 static boehm_table added = {.entry_bytes = sizeof(range)}, excluded = {.entry_bytes = sizeof(range)};
 static GC_has_static_roots_func has_static_roots;
 
-static _Atomic bool has_uncollectable; // relaxed: a stop comes before it matters
+static _Atomic bool has_uncollectable;            // relaxed: a stop comes before it matters
 static _Atomic int64_t root_bytes, scanned_bytes; // relaxed counters: of the last cycle, and of this one
 
 void boehm_roots_note_uncollectable(void) {
@@ -84,9 +84,11 @@ static void show_stack_words(void *to, uintptr_t *words, size_t count) {
 }
 
 // Static data has redzones, and words that other threads are writing. Any value read from those will do.
-__attribute__((no_sanitize("thread", "address"), noinline)) static void read_words(const reader *to, const uintptr_t *next, const uintptr_t *end) {
+__attribute__((no_sanitize("thread", "address"), noinline)) static void
+read_words(const reader *to, const uintptr_t *next, const uintptr_t *end) {
     enum { LINE_WORDS = 8, BATCH_WORDS = 256, AHEAD_WORDS = 128 };
-    uintptr_t base = (uintptr_t)boehm.memory->arena.base, bytes = lull_arena_bytes(&boehm.memory->arena), found[BATCH_WORDS + LINE_WORDS];
+    uintptr_t base = (uintptr_t)boehm.memory->arena.base, bytes = lull_arena_bytes(&boehm.memory->arena),
+              found[BATCH_WORDS + LINE_WORDS];
     while (next < end) {
         size_t count = 0;
         for (; count < BATCH_WORDS && end - next >= LINE_WORDS; next += LINE_WORDS) {
@@ -136,7 +138,8 @@ static int read_library(struct dl_phdr_info *library, size_t size, void *to) {
     for (const ElfW(Phdr) *each = segments; each < end; each++) {
         range data = range_of(library, each);
         if (each->p_type != PT_LOAD || !(each->p_flags & PF_W)) continue;
-        if (has_static_roots && !has_static_roots(library->dlpi_name, (void *)(uintptr_t)data.low, each->p_memsz)) continue;
+        if (has_static_roots && !has_static_roots(library->dlpi_name, (void *)(uintptr_t)data.low, each->p_memsz))
+            continue;
         read_unexcluded(to, fixed.low <= data.low && fixed.high > data.low ? fixed.high : data.low, data.high, 0);
     }
     return GC_get_no_dls(); // the program itself comes first
@@ -156,7 +159,9 @@ static void read_static_roots(reader *to) {
 static void read_thread(lull_member *member, void *data) {
     lull_root_visitor *visitor = data;
     const boehm_thread *thread = boehm_thread_of(member);
-    reader to = {visitor->tracer_for(visitor, (lull_root_origin){LULL_ROOT_STACK, member->name, lull_thread_of(member)}), true, NULL};
+    reader to = {
+        visitor->tracer_for(visitor, (lull_root_origin){LULL_ROOT_STACK, member->name, lull_thread_of(member)}), true,
+        NULL};
     if (!thread || !to.tracer || boehm_stack_scan(&thread->stack, show_stack_words, &to)) return;
     const char *top = thread->stack.own.top;
     size_t object = boehm_object_at(top);
@@ -168,8 +173,9 @@ static void read_thread(lull_member *member, void *data) {
     reader search = {.sought = top};
     read_static_roots(&search);
     if (search.sought)
-        boehm_abort("thread \"%s\" runs at %p, on a stack that is no root; declare it with GC_set_stackbottom or GC_add_roots",
-                    member->name, (const void *)top);
+        boehm_abort(
+            "thread \"%s\" runs at %p, on a stack that is no root; declare it with GC_set_stackbottom or GC_add_roots",
+            member->name, (const void *)top);
 }
 
 // ---- Objects that are roots ----
@@ -214,7 +220,8 @@ void boehm_roots_visit(lull_root_visitor *visitor, bool keeps_all) {
     lull_world_each(boehm.mutators->world, read_thread, visitor);
     tracer = visitor->tracer_for(visitor, (lull_root_origin){.kind = LULL_ROOT_RANGE, .owner = ""});
     read_static_roots(&(reader){.tracer = tracer});
-    boehm_tracer = visitor->tracer_for(visitor, (lull_root_origin){.kind = LULL_ROOT_CALLBACK, .owner = "GC_push_other_roots"});
+    boehm_tracer =
+        visitor->tracer_for(visitor, (lull_root_origin){.kind = LULL_ROOT_CALLBACK, .owner = "GC_push_other_roots"});
     if (boehm_tracer && GC_get_push_other_roots()) GC_get_push_other_roots()();
     boehm_tracer = NULL;
     lull_counter_set(&root_bytes, lull_counter(&scanned_bytes));

@@ -49,7 +49,9 @@ void *GC_call_with_stack_base(GC_stack_base_func fn, void *data) {
     return fn(&base, data);
 }
 
-static bool lies_in(const char *address, const char *low, const char *high) { return address >= low && address <= high; }
+static bool lies_in(const char *address, const char *low, const char *high) {
+    return address >= low && address <= high;
+}
 
 void boehm_stack_note_place(boehm_stack *stack) {
     lull_stack *own = &stack->own;
@@ -72,7 +74,8 @@ static void scan(const boehm_stack *stack, const char *top, const char *high, lu
 bool boehm_stack_scan(const boehm_stack *stack, lull_words_visitor *visit, void *data) {
     const lull_stack *own = &stack->own;
     const char *top = own->top, *bottom = stack->is_main ? GC_stackbottom : stack->bottom;
-    bool is_own = lies_in(top, own->low, own->high), is_alternate = lies_in(top, stack->alternate_low, stack->alternate_high);
+    bool is_own = lies_in(top, own->low, own->high),
+         is_alternate = lies_in(top, stack->alternate_low, stack->alternate_high);
     // A program that changes the bottom reports the stack that it has left by itself.
     if (!is_alternate && (is_own || (!lies_in(bottom, own->low, own->high) && is_mapped(top, bottom)))) {
         scan(stack, top, is_own ? own->high : bottom, visit, data);

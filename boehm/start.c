@@ -10,7 +10,7 @@
 
 // A leader collects as soon as the target is reached, so no thread needs suspending. Boehm has no timer, and nobody
 // here would lead its cycles. A small first target keeps short programs small.
-#define SETTINGS                                                                                           \
+#define SETTINGS                                                                                       \
     "mode=stop_the_world generational=off pacing=off regular_interval=off heap_trigger_coefficient=1 " \
     "pause_on_target_heap_overflow=off target_heap_bytes=1M min_heap_bytes=1M"
 
@@ -49,7 +49,8 @@ static void create_heap(void) {
     lull_text settings = {0};
     lull_text_format(&settings, "%s", SETTINGS);
     if (workers) lull_text_format(&settings, " workers=%d", (int)lull_least(workers, (int64_t)LULL_MAX_WORKERS));
-    if (is_set("GC_PRINT_STATS") || is_set("GC_PRINT_VERBOSE_STATS")) lull_text_format(&settings, " log=\"%s\"", log && *log ? log : "stderr");
+    if (is_set("GC_PRINT_STATS") || is_set("GC_PRINT_VERBOSE_STATS"))
+        lull_text_format(&settings, " log=\"%s\"", log && *log ? log : "stderr");
     if (settings.failed) boehm_abort("no memory to start the collector");
     if (lull_heap_create_led(&(lull_options){.settings = settings.bytes}, &boehm_leader, &boehm.heap) != LULL_OK) {
         lull_warn("%s", lull_last_error());
@@ -60,7 +61,8 @@ static void create_heap(void) {
 
 // Registered after Lull's own, so the lock is taken before those run and released after.
 static void handle_forks(void) {
-    if (pthread_atfork(boehm_lock, boehm_unlock, boehm_unlock) != 0) boehm_abort("no memory to register the fork handlers");
+    if (pthread_atfork(boehm_lock, boehm_unlock, boehm_unlock) != 0)
+        boehm_abort("no memory to register the fork handlers");
 }
 
 // False if another call has done so.

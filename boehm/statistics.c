@@ -25,7 +25,8 @@ void boehm_statistics_add_thread(boehm_thread *own) {
 
 static size_t raise_to(_Atomic int64_t *most, int64_t bytes) {
     int64_t seen = lull_counter(most);
-    while (seen < bytes && !atomic_compare_exchange_weak_explicit(most, &seen, bytes, memory_order_relaxed, memory_order_relaxed)) {
+    while (seen < bytes &&
+           !atomic_compare_exchange_weak_explicit(most, &seen, bytes, memory_order_relaxed, memory_order_relaxed)) {
     }
     return (size_t)lull_most(seen, bytes);
 }
@@ -46,7 +47,9 @@ size_t GC_get_heap_size(void) {
 size_t GC_get_obtained_from_os_bytes(void) { return raise_to(&most_size_bytes, (int64_t)GC_get_heap_size()); }
 size_t GC_get_unmapped_bytes(void) { return GC_get_obtained_from_os_bytes() - GC_get_heap_size(); }
 size_t GC_get_memory_use(void) { return boehm_is_ready() ? (size_t)lull_counter(&boehm.memory->ledger.used_bytes) : 0; }
-size_t GC_get_free_bytes(void) { return (size_t)lull_most((int64_t)GC_get_heap_size() - (int64_t)GC_get_memory_use(), 0); }
+size_t GC_get_free_bytes(void) {
+    return (size_t)lull_most((int64_t)GC_get_heap_size() - (int64_t)GC_get_memory_use(), 0);
+}
 
 // A cycle takes back the unused ends of runs, and this must not fall.
 size_t GC_get_total_bytes(void) {
@@ -111,7 +114,9 @@ size_t GC_get_prof_stats(struct GC_prof_stats_s *out, size_t out_bytes) {
     return filled;
 }
 
-size_t GC_get_prof_stats_unsafe(struct GC_prof_stats_s *out, size_t out_bytes) { return GC_get_prof_stats(out, out_bytes); }
+size_t GC_get_prof_stats_unsafe(struct GC_prof_stats_s *out, size_t out_bytes) {
+    return GC_get_prof_stats(out, out_bytes);
+}
 
 size_t GC_get_size_map_at(int bytes) {
     enum { MAPPED_BYTES = LULL_PAGE_BYTES / 2 }; // as far as Boehm's table goes
@@ -137,7 +142,8 @@ static void apply_limit(void) {
     int64_t own_bytes = lull_counter(&ledger->record_bytes) + wanted_limit_bytes / 12;
     int64_t bytes = wanted_limit_bytes ? lull_add_saturating(wanted_limit_bytes, own_bytes) : ceiling_bytes;
     char setting[64];
-    (void)snprintf(setting, sizeof setting, "heap_limit_bytes=%lld", (long long)lull_clamp(bytes, INT64_C(1) << 20, ceiling_bytes));
+    (void)snprintf(setting, sizeof setting, "heap_limit_bytes=%lld",
+                   (long long)lull_clamp(bytes, INT64_C(1) << 20, ceiling_bytes));
     if (lull_configure(boehm.heap, setting) != LULL_OK) boehm_abort("GC_set_max_heap_size: %s", lull_last_error());
 }
 

@@ -38,7 +38,8 @@ static void rebuild_index(boehm_table *table) {
     }
     int64_t bytes = (int64_t)(table->entries.bytes + (sizeof *index << bits));
     if (bytes < table->charged_bytes / 4) {
-        lull_pages_release((char *)table->entries.items + table->entries.bytes, table->entries.capacity - table->entries.bytes);
+        lull_pages_release((char *)table->entries.items + table->entries.bytes,
+                           table->entries.capacity - table->entries.bytes);
         lull_pages_release(index + ((size_t)1 << bits), table->index.capacity - (sizeof *index << bits));
     } else {
         bytes = lull_most(bytes, table->charged_bytes);

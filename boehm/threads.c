@@ -125,7 +125,8 @@ static void register_caller(const void *bottom) {
     if (!own) boehm_abort("no memory to register a thread");
     own->id = pthread_self();
     boehm_stack_init(&own->stack, bottom);
-    lull_thread_options options = {.name = own->stack.is_main ? "main" : NULL, .flags = LULL_PRECISE_ROOTS, .data = own};
+    lull_thread_options options = {
+        .name = own->stack.is_main ? "main" : NULL, .flags = LULL_PRECISE_ROOTS, .data = own};
     if (lull_attach(boehm.heap, &options, &own->self) != LULL_OK) boehm_abort("%s", lull_last_error());
     if (pthread_setspecific(exit_key, own) != 0) boehm_abort("no memory to register a thread");
     boehm_own.registered = own;

@@ -48,7 +48,8 @@ void lull_signals_catch_up(void) {
 static void handle(int number) {
     (void)number;
     lull_member *self = own_member();
-    if (!self || atomic_load_explicit(&self->on_errand, memory_order_relaxed) || !atomic_load(&self->world->is_signalling))
+    if (!self || atomic_load_explicit(&self->on_errand, memory_order_relaxed) ||
+        !atomic_load(&self->world->is_signalling))
         return;
     int saved_errno = errno;
     if (atomic_load_explicit(&lull_own_signals.in_step, memory_order_relaxed))

@@ -37,7 +37,7 @@ typedef struct {
     char name[LULL_NAME_BYTES];
     int system_id;
     _Atomic unsigned on_errand; // see signals.h
-    _Atomic unsigned core; // where it was last seen running; relaxed: an estimate
+    _Atomic unsigned core;      // where it was last seen running; relaxed: an estimate
 } lull_member;
 
 // Runs once for each member while that member is at rest, on its own thread or on the coordinator's.

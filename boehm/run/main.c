@@ -26,15 +26,14 @@ __attribute__((noreturn)) static void give_up(int status, const char *subject, c
     exit(status);
 }
 
-// The folder lull/ lies beside this program's own file.
+// This program's own file lies beside the library, and users start it through a link.
 static void find_library(char folder[PATH_MAX]) {
-    char own[PATH_MAX - sizeof "/lull/libgc.so.1"], library[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", own, sizeof own - 1);
+    ssize_t length = readlink("/proc/self/exe", folder, PATH_MAX - 1);
     if (length < 0) give_up(EXIT_OWN_FAILURE, "cannot find its own file", strerror(errno));
-    own[length] = '\0';
-    *strrchr(own, '/') = '\0';
-    snprintf(folder, PATH_MAX, "%s/lull", own);
-    snprintf(library, sizeof library, "%s/lull/libgc.so.1", own);
+    folder[length] = '\0';
+    *strrchr(folder, '/') = '\0';
+    char library[PATH_MAX + sizeof "/libgc.so.1"];
+    snprintf(library, sizeof library, "%s/libgc.so.1", folder);
     if (access(library, R_OK) != 0) give_up(EXIT_OWN_FAILURE, library, strerror(errno));
     if (strpbrk(folder, ":;")) give_up(EXIT_OWN_FAILURE, folder, "the loader's path cannot carry : or ;");
 }
@@ -57,7 +56,8 @@ int main(int argc, char **argv) {
     find_library(folder);
     const char *before = getenv("LD_LIBRARY_PATH");
     bool has_path = before && *before; // an empty entry would mean the current folder
-    if (asprintf(&path, "%s%s%s", folder, has_path ? ":" : "", has_path ? before : "") < 0 || setenv("LD_LIBRARY_PATH", path, 1) != 0)
+    if (asprintf(&path, "%s%s%s", folder, has_path ? ":" : "", has_path ? before : "") < 0 ||
+        setenv("LD_LIBRARY_PATH", path, 1) != 0)
         give_up(EXIT_OWN_FAILURE, "LD_LIBRARY_PATH", strerror(errno));
     execvp(*command, command);
     give_up(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, *command, strerror(errno));

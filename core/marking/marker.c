@@ -8,8 +8,9 @@
 enum {
     NEAR_OBJECTS = 64, // waiting in one neighbourhood; more than that are a wide shape, which the ring serves better
     NEIGHBOURHOOD_BYTES = LULL_MOST_BLOCK_PAGES * LULL_PAGE_BYTES,
-    // A neighbourhood that has fewer objects than this ends before the hardware's prefetching helps. Then the next steps
-    // go only as far as the few cache lines that the ring prefetches, if the ring has that much other work to overlap.
+    // A neighbourhood that has fewer objects than this ends before the hardware's prefetching helps. Then the next
+    // steps go only as far as the few cache lines that the ring prefetches, if the ring has that much other work to
+    // overlap.
     DENSE_OBJECTS = 48,
     CLOSE_BYTES = 256,
     CLOSE_STEPS = 64,
@@ -67,7 +68,9 @@ __attribute__((noinline)) static uintptr_t *mark_unusual(const lull_memory *memo
     size_t object = lull_arena_resolve_interior(&memory->arena, offset);
     uint8_t side = lull_object_side(&memory->arena, object);
     if (!side) lull_arena_note_stray(&memory->arena, offset);
-    if (!(side & memory->colours.condemned) || (memory->arena.ignores_far_interiors && offset - object >= LULL_PAGE_BYTES)) return top;
+    if (!(side & memory->colours.condemned) ||
+        (memory->arena.ignores_far_interiors && offset - object >= LULL_PAGE_BYTES))
+        return top;
     lull_side_set(lull_side_at(&memory->arena, object), (side & LULL_SIDE_TRAITS) | memory->colours.old);
     if (side & LULL_SIDE_AWAITED)
         *top++ = object | KEY;
@@ -214,13 +217,13 @@ static inline bool mask_may_not_fit(const lull_marker *marker, const uintptr_t *
 
 // Scans an object, and then at once all of its shape that it reaches nearby. Lists and trees mostly lie in
 // the order of their making, and depth first is the order in which the hardware prefetches them.
-__attribute__((always_inline)) static inline uintptr_t *scan_within(lull_marker *marker, uintptr_t *edge, size_t object, uint64_t mask, size_t reach) {
+__attribute__((always_inline)) static inline uintptr_t *scan_within(lull_marker *marker, uintptr_t *edge, size_t object,
+                                                                    uint64_t mask, size_t reach) {
     const lull_memory *memory = marker->memory;
     word_decoder decoder = decoder_of(memory);
     uint8_t *sides = memory->arena.side - decoder.base / LULL_GRANULE_BYTES;
     uint8_t condemned = memory->colours.condemned, old = memory->colours.old;
-    uintptr_t near[NEAR_OBJECTS + 64], *top = near,
-                                       nearby = decoder.base + object / reach * reach;
+    uintptr_t near[NEAR_OBJECTS + 64], *top = near, nearby = decoder.base + object / reach * reach;
     const lull_shape *shape = lull_shape_of(&memory->arena, object);
     const _Atomic lull_page_entry *pages = &memory->arena.pages[lull_page_of(nearby - decoder.base)];
     size_t scanned = 0;
@@ -234,8 +237,9 @@ __attribute__((always_inline)) static inline uintptr_t *scan_within(lull_marker 
             uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
             if (!word) continue;
             if (word - nearby < reach &&
-                (reach <= LULL_PAGE_BYTES || lull_entry_shape(
-                    atomic_load_explicit(&pages[(word - nearby) / LULL_PAGE_BYTES], memory_order_relaxed)) == shape) &&
+                (reach <= LULL_PAGE_BYTES ||
+                 lull_entry_shape(
+                     atomic_load_explicit(&pages[(word - nearby) / LULL_PAGE_BYTES], memory_order_relaxed)) == shape) &&
                 is_plainly_condemned(lull_side_get(&sides[word / LULL_GRANULE_BYTES]), condemned)) {
                 lull_side_set(&sides[word / LULL_GRANULE_BYTES], old);
                 *top++ = word & -(uintptr_t)LULL_GRANULE_BYTES;
@@ -249,7 +253,8 @@ __attribute__((always_inline)) static inline uintptr_t *scan_within(lull_marker 
     return edge;
 }
 
-__attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object, uint64_t mask) {
+__attribute__((noinline)) static uintptr_t *scan_neighbourhood(lull_marker *marker, uintptr_t *edge, size_t object,
+                                                               uint64_t mask) {
     return scan_within(marker, edge, object, mask, NEIGHBOURHOOD_BYTES);
 }
 

@@ -21,9 +21,9 @@ typedef struct {
     lull_tracer tracer;
     lull_marking *marking;
     const lull_memory *memory;
-    bool may_call_back; // false for an assist, since a callback cannot be sliced
-    bool active;        // in the grey pool's count
-    size_t work;        // words scanned, roughly; only differences matter
+    bool may_call_back;   // false for an assist, since a callback cannot be sliced
+    bool active;          // in the grey pool's count
+    size_t work;          // words scanned, roughly; only differences matter
     int64_t density;      // by how much this step's neighbourhoods have more objects than dense ones
     unsigned close_steps; // still to be taken before it tries whole neighbourhoods again
     size_t depth, ring_head, ring_tail, edge_count, callback_count;

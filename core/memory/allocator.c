@@ -60,7 +60,8 @@ static lull_extent take_pages(lull_allocator *allocator, const lull_source *sour
         bool is_busy = source->block_pages == LULL_MOST_BLOCK_PAGES;
         allocator->spare_blocks += is_busy && allocator->spare_blocks < MOST_SPARE_BLOCKS;
         return_spare(allocator);
-        lull_page_request request = {least, is_busy ? most * allocator->spare_blocks : most, allocator->has_waited, false};
+        lull_page_request request = {least, is_busy ? most * allocator->spare_blocks : most, allocator->has_waited,
+                                     false};
         allocator->spare = lull_pool_take(pool, request).extent;
         if (!allocator->spare.count) return allocator->spare;
         lull_pool_heed_limit(pool);
@@ -177,7 +178,8 @@ void **lull_allocator_link_cells(lull_allocator *allocator, lull_source *source,
     const lull_arena *arena = &allocator->memory->arena;
     size_t cell_bytes = source->shape->cell_bytes, cells[MOST_CELLS], count = 0, next = source->next;
     if (next >= source->end) return NULL;
-    for (size_t end = lull_least(source->end, next + lull_least(MOST_CELLS * cell_bytes, (size_t)FULL_RUN_BYTES)); next < end; next += cell_bytes) {
+    for (size_t end = lull_least(source->end, next + lull_least(MOST_CELLS * cell_bytes, (size_t)FULL_RUN_BYTES));
+         next < end; next += cell_bytes) {
         cells[count] = next;
         count += cell_is_free(arena->side, next);
     }
@@ -188,7 +190,8 @@ void **lull_allocator_link_cells(lull_allocator *allocator, lull_source *source,
         lull_asan_allow(base + cells[i], cell_bytes);
         for (size_t at = 0; at < cell_bytes; at += LULL_GRANULE_BYTES) {
             memset(base + cells[i] + at, 0, LULL_GRANULE_BYTES);
-            atomic_signal_fence(memory_order_release); // zeroed before it is stamped; it also keeps this loop from being a call
+            atomic_signal_fence(
+                memory_order_release); // zeroed before it is stamped; it also keeps this loop from being a call
         }
         lull_side_set(&sides[cells[i] / LULL_GRANULE_BYTES], born);
         link = *link = base + cells[i];

@@ -68,8 +68,9 @@ lull_source *lull_allocator_add_source(lull_allocator *allocator, lull_type_info
 // Refills an empty run from the block that it has, if that has a free cell.
 bool lull_allocator_next_run(lull_allocator *allocator, lull_source *source);
 
-// For a source whose run is empty: makes objects of the next free cells of a block that has holes, and links them by their
-// first words from *link on. Returns the last one's link, or NULL if the block has no more. No profile may be running.
+// For a source whose run is empty: makes objects of the next free cells of a block that has holes, and links them by
+// their first words from *link on. Returns the last one's link, or NULL if the block has no more. No profile may be
+// running.
 void **lull_allocator_link_cells(lull_allocator *allocator, lull_source *source, void **link);
 
 // Refills an empty run. Without may_grow it fails rather than touch new memory.

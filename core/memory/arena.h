@@ -57,8 +57,8 @@ typedef struct {
     lull_block *blocks;             // by page
     uint8_t *cards;                 // see remset.h
     uint8_t *watch, *tract_watch;   // by page and by tract: see memory.h
-    _Atomic uint64_t *strays; // a relaxed bit for each page, or NULL: see strays.h
-    bool ignores_far_interiors; // a slot that points past an object's first page does not keep it; set in the pause
+    _Atomic uint64_t *strays;       // a relaxed bit for each page, or NULL: see strays.h
+    bool ignores_far_interiors;     // a slot that points past an object's first page does not keep it; set in the pause
     char *shadows, *notes;          // the verifier's, or NULL
     size_t mapped_bytes;            // of the whole, tables included; 0 if it is reserved only as it opens
 } lull_arena;

@@ -95,7 +95,7 @@ bool lull_pool_grow(lull_page_pool *pool, size_t tracts) {
     size_t from = lull_pool_tracts(pool), to = from + tracts;
     if (!lull_arena_open(pool->arena, to * LULL_TRACT_BYTES) || !make_room_for_tracts(pool, to) ||
         !lull_fit_grow(&pool->fit, to * LULL_TRACT_GROUPS) ||
-(pool->arena->strays && !lull_fit_grow(&pool->clear_fit, to * LULL_TRACT_GROUPS)))
+        (pool->arena->strays && !lull_fit_grow(&pool->clear_fit, to * LULL_TRACT_GROUPS)))
         return false;
     for (size_t index = from * LULL_TRACT_GROUPS; index < to * LULL_TRACT_GROUPS; index++) {
         lull_pool_group(pool, index)->free = UINT64_MAX;
@@ -205,7 +205,8 @@ static lull_page_grant take_extent(lull_page_pool *pool, lull_extent extent) {
 static lull_page_grant take(lull_page_pool *pool, lull_page_request request) {
     int64_t room_bytes = lull_ledger_room_bytes(pool->ledger, request.has_waited);
     if ((int64_t)lull_page_offset(request.least) > room_bytes) return (lull_page_grant){0};
-    uint32_t first = request.shuns_strays && pool->arena->strays ? find_clear_of_strays(pool, request.least) : find_or_grow(pool, request.least);
+    uint32_t first = request.shuns_strays && pool->arena->strays ? find_clear_of_strays(pool, request.least)
+                                                                 : find_or_grow(pool, request.least);
     if (first == LULL_NO_FIT) return (lull_page_grant){0};
     int64_t generous = request.has_waited ? 0 : room_bytes / GENEROUS_SHARE / LULL_PAGE_BYTES;
     lull_extent extent = {

@@ -35,10 +35,10 @@ typedef struct {
     lull_mutex lock; // guards the rest
     lull_tract *tracts;
     size_t tract_capacity;
-    lull_first_fit fit;   // of the pages that are free and not withheld
+    lull_first_fit fit;       // of the pages that are free and not withheld
     lull_first_fit clear_fit; // of those that no stray points at, if the arena notes strays
-    unsigned huge_tracts; // marked for huge pages since the marks were last taken off
-    int gaps;             // runs of closed tracts below the last open one
+    unsigned huge_tracts;     // marked for huge pages since the marks were last taken off
+    int gaps;                 // runs of closed tracts below the last open one
     // Written under the lock; relaxed reads are estimates.
     _Atomic uint32_t frontier; // pages from here on have never been in the pool
     _Atomic int64_t ready_pages;

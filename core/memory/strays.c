@@ -17,7 +17,8 @@ void lull_strays_forget(lull_page_pool *pool) {
         atomic_store_explicit(&arena->strays[i], 0, memory_order_relaxed);
     // Under a limit on address space, the tables for that would come out of the heap's share.
     if (arena->mapped_bytes)
-        lull_arena_open(arena, lull_least(2 * lull_page_offset(lull_pool_frontier(pool)) + AHEAD_BYTES, arena->most_bytes));
+        lull_arena_open(arena,
+                        lull_least(2 * lull_page_offset(lull_pool_frontier(pool)) + AHEAD_BYTES, arena->most_bytes));
     lull_unlock(&pool->lock);
 }
 

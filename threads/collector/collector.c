@@ -88,7 +88,8 @@ lull_result lull_collector_start(lull_collector *collector, const lull_mutators 
     collector->mutators = mutators;
     collector->track = lull_track_open(mutators->recorder, NAME);
     collector->cycle_track = mutators->leader ? lull_track_open(mutators->recorder, NAME) : collector->track;
-    if (!collector->track || !collector->cycle_track) return lull_fail(LULL_NO_MEMORY, "no memory for the collector thread");
+    if (!collector->track || !collector->cycle_track)
+        return lull_fail(LULL_NO_MEMORY, "no memory for the collector thread");
     lull_inspections_init(&collector->inspections, &collector->service, mutators->world);
     lull_crew_init(&collector->crew, mutators->world, mutators->assists, collector->service.witness,
                    (unsigned)settings->workers);

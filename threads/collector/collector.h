@@ -8,12 +8,13 @@
 typedef struct {
     lull_service service;
     lull_inspections inspections;
-    const lull_mutators *mutators; // these two are fixed at the start
+    const lull_mutators *mutators;   // these two are fixed at the start
     lull_track *track, *cycle_track; // the same, unless the heap is led
-    // In a led heap, this guards the rest in place of the service. A leader holds it through a stop, so it is no section.
+    // In a led heap, this guards the rest in place of the service. A leader holds it through a stop, so it is no
+    // section.
     pthread_mutex_t turn;
     bool has_unplanned_release; // a leader has swept since its last step
-    bool forked; // since its last step
+    bool forked;                // since its last step
     lull_crew crew;
     lull_cycle cycle;
 } lull_collector;

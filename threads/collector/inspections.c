@@ -34,7 +34,9 @@ static void *ask_and_wait(void *data) {
 }
 
 void lull_inspect(lull_inspections *inspections, lull_thread *self, void (*fn)(void *), void *data) {
-    lull_call_native(self, ask_and_wait, &(inspection){.inspections = inspections, .leader = self->mutators->leader, .fn = fn, .data = data});
+    lull_call_native(
+        self, ask_and_wait,
+        &(inspection){.inspections = inspections, .leader = self->mutators->leader, .fn = fn, .data = data});
 }
 
 void lull_inspections_serve(lull_inspections *inspections, lull_track *track) {

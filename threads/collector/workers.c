@@ -22,7 +22,9 @@ void lull_workers_init(lull_workers *workers, lull_marking *marking, lull_sweep 
 static bool more_is_coming(const lull_workers *workers) {
     const lull_grey *grey = &workers->marking->grey;
     int64_t start_ns = lull_now_ns();
-    for (; lull_now_ns() < start_ns + (!workers->marking->concurrent && lull_grey_takes_logs(grey) ? STOPPED_SPIN_NS : LULL_SPIN_NS); lull_spin_hint())
+    for (; lull_now_ns() <
+           start_ns + (!workers->marking->concurrent && lull_grey_takes_logs(grey) ? STOPPED_SPIN_NS : LULL_SPIN_NS);
+         lull_spin_hint())
         if ((lull_grey_chunk_count(grey) && lull_grey_stage(grey) != LULL_STAGE_ROOTS) ||
             lull_sweep_pages_left(workers->sweep))
             return true;

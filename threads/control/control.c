@@ -145,7 +145,8 @@ unsigned lull_control_threads(lull_control *control) {
 
 int64_t lull_control_report(lull_control *control, int64_t pending_bytes) {
     lull_service_wake_if_dormant(control->parts.collector);
-    if (lull_add_saturating(lull_planning_heap_bytes(control), pending_bytes) >= lull_counter(&control->look_at_heap_bytes) ||
+    if (lull_add_saturating(lull_planning_heap_bytes(control), pending_bytes) >=
+            lull_counter(&control->look_at_heap_bytes) ||
         lull_planning_young_pressure(control) >= lull_counter(&control->look_at_allocated_bytes)) {
         lull_lock(&control->lock);
         lull_planning_decide(control, lull_add_saturating(lull_planning_heap_bytes(control), pending_bytes));
@@ -182,7 +183,8 @@ void lull_control_add_finalizers(lull_control *control, int64_t count) {
 uint64_t lull_control_request_relief(lull_control *control, bool full) {
     lull_lock(&control->lock);
     bool may_start = !control->disabled && !lull_planning_is_plain(control);
-    uint64_t epoch = may_start ? lull_planning_schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request) : 0;
+    uint64_t epoch =
+        may_start ? lull_planning_schedule(control, (lull_request){full, LULL_BY_HEAP}, lull_epochs_request) : 0;
     lull_unlock(&control->lock);
     return epoch;
 }
@@ -324,7 +326,8 @@ int64_t lull_control_heed_timer(lull_control *control) {
     if (due_ns != LULL_NEVER && control->follow_up_asked_ns > control->last_full_start_ns &&
         !lull_planning_is_plain(control))
         due_ns = lull_least(due_ns, lull_follow_up_deadline(control->last_full_start_ns, control->last_full_end_ns));
-    if (lull_now_ns() >= due_ns) lull_planning_schedule(control, (lull_request){true, LULL_BY_TIMER}, lull_epochs_request_automatic);
+    if (lull_now_ns() >= due_ns)
+        lull_planning_schedule(control, (lull_request){true, LULL_BY_TIMER}, lull_epochs_request_automatic);
     lull_unlock(&control->lock);
     return due_ns;
 }

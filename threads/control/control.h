@@ -56,8 +56,8 @@ uint64_t lull_control_disable(lull_control *control);
 bool lull_control_enable(lull_control *control); // false if they were not disabled
 
 bool lull_control_has_pending_cycle(const lull_control *control); // takes no lock
-bool lull_control_is_suspending(const lull_control *control); // a hint that takes no lock
-uint64_t lull_control_suspension(lull_control *control);      // the cycle that mutators must wait for, or 0
+bool lull_control_is_suspending(const lull_control *control);     // a hint that takes no lock
+uint64_t lull_control_suspension(lull_control *control);          // the cycle that mutators must wait for, or 0
 
 // ---- Allocations at the hard limit ----
 

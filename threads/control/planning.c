@@ -11,14 +11,17 @@ void lull_planning_retune(lull_control *control) {
     int64_t live_bytes = lull_planning_live_bytes(control);
     const lull_leader *leader = control->parts.leader;
     // The room is then what as many live bytes as the work would get, whatever the utilization.
-    if (leader) burden_bytes = (int64_t)((double)(leader->work_bytes(live_bytes) - live_bytes) * (1 - control->settings.target_heap_utilization));
+    if (leader)
+        burden_bytes = (int64_t)((double)(leader->work_bytes(live_bytes) - live_bytes) *
+                                 (1 - control->settings.target_heap_utilization));
     lull_target_retune(&control->target, &control->settings, lull_add_saturating(live_bytes, burden_bytes));
     control->tuned_burden_bytes = burden_bytes;
 }
 
 static int64_t next_heap_threshold(const lull_control *control) {
     uint64_t ahead = control->epochs.scheduled;
-    if (lull_planning_is_idle(control)) return lull_clamp(control->plan.full_at_heap_bytes, 0, control->target.target_bytes);
+    if (lull_planning_is_idle(control))
+        return lull_clamp(control->plan.full_at_heap_bytes, 0, control->target.target_bytes);
     bool may_suspend = lull_settings_pause_on_overflow(&control->settings) && control->epochs.suspended_until < ahead;
     return may_suspend ? control->target.target_bytes : INT64_MAX;
 }
@@ -37,15 +40,17 @@ void lull_planning_refresh(lull_control *control) {
     };
     control->plan = lull_pacer_plan(&control->pacer, &input);
     lull_counter_set(&control->look_at_heap_bytes, control->disabled ? INT64_MAX : next_heap_threshold(control));
-    lull_counter_set(&control->look_at_allocated_bytes,
-                     control->disabled || !lull_planning_is_idle(control) ? INT64_MAX : control->plan.young_at_allocated_bytes);
+    lull_counter_set(&control->look_at_allocated_bytes, control->disabled || !lull_planning_is_idle(control)
+                                                            ? INT64_MAX
+                                                            : control->plan.young_at_allocated_bytes);
     lull_counter_set(&control->look_below_external_bytes, control->live_external_bytes);
     lull_counter_set(&control->report_bytes, lull_clamp(control->plan.ceiling_bytes / REPORTS_PER_CEILING,
                                                         LEAST_REPORT_BYTES, MOST_REPORT_BYTES));
     lull_flag_set(&control->has_pending_cycle, control->epochs.scheduled > control->epochs.started);
     lull_flag_set(&control->forgoes_remembering, control->pacer.forgone_cycles > 1);
     lull_flag_set(&control->suspending, control->epochs.suspended_until > control->epochs.finished);
-    if (lull_planning_is_idle(control) || !settings->pacing) lull_assists_follow(control->parts.assists, LULL_NO_ASSISTS);
+    if (lull_planning_is_idle(control) || !settings->pacing)
+        lull_assists_follow(control->parts.assists, LULL_NO_ASSISTS);
     lull_assists_count_threads(control->parts.assists, control->threads, control->parts.world->cores);
     lull_scavenger_replan(control->parts.scavenger);
 }
@@ -62,7 +67,8 @@ void lull_planning_set_assists(lull_control *control, bool full) {
     lull_assists_follow(control->parts.assists, lull_assist_plan_cycle(&control->pacer, &control->plan, &start));
 }
 
-uint64_t lull_planning_schedule(lull_control *control, lull_request request, uint64_t (*merge)(lull_epochs *, lull_request)) {
+uint64_t lull_planning_schedule(lull_control *control, lull_request request,
+                                uint64_t (*merge)(lull_epochs *, lull_request)) {
     bool was_idle = lull_planning_is_idle(control);
     request.full |= !control->settings.generational;
     uint64_t epoch = merge(&control->epochs, request);

@@ -64,7 +64,9 @@ static inline bool lull_planning_is_plain(const lull_control *control) {
     return !control->settings.pacing && !control->settings.generational;
 }
 
-static inline bool lull_planning_is_idle(const lull_control *control) { return control->epochs.scheduled == control->epochs.finished; }
+static inline bool lull_planning_is_idle(const lull_control *control) {
+    return control->epochs.scheduled == control->epochs.finished;
+}
 
 void lull_planning_retune(lull_control *control);
 // It follows every change of what the lock guards.
@@ -72,7 +74,8 @@ void lull_planning_refresh(lull_control *control);
 void lull_planning_hurry(lull_control *control);
 void lull_planning_set_assists(lull_control *control, bool full);
 // merge is lull_epochs_request or its automatic form.
-uint64_t lull_planning_schedule(lull_control *control, lull_request request, uint64_t (*merge)(lull_epochs *, lull_request));
+uint64_t lull_planning_schedule(lull_control *control, lull_request request,
+                                uint64_t (*merge)(lull_epochs *, lull_request));
 void lull_planning_suspend_until(lull_control *control, uint64_t epoch);
 void lull_planning_decide(lull_control *control, int64_t heap_bytes);
 void lull_planning_learn(lull_control *control, const lull_cycle_info *info, const lull_cycle_outcome *outcome);

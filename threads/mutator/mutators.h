@@ -14,7 +14,7 @@ typedef struct lull_mutators {
     int64_t stress;                            // the setting
     void (*before_detach)(lull_thread *self);  // of a program's thread; or NULL
     void (*before_refusal)(lull_thread *self); // of an allocation at the limit; or NULL
-    const lull_leader *leader; // NULL unless the heap is led
+    const lull_leader *leader;                 // NULL unless the heap is led
     lull_marking *marking;
     lull_world *world;
     lull_root_set *roots;

@@ -17,3 +17,6 @@ add_executable(shared first.c)
 target_link_libraries(shared PRIVATE lull::lull)
 add_executable(static first.c)
 target_link_libraries(static PRIVATE lull::static)
+
+add_executable(gc on_gc.c)
+target_link_libraries(gc lull::gc)
