@@ -1,13 +1,16 @@
 ;; Threads fill a shared weak table, and drop objects that have finalizers.
 (defvar *table* (make-hash-table :test #'eq :weakness :key))
 (defvar *lock* (mp:make-lock))
+(defvar *pointers* nil)
 (defvar *finalized* (list 0))
 (defun note (object) (declare (ignore object)) (mp:atomic-incf (car *finalized*)))
 
 (defun work (seed)
   (loop for i below 3000
         for key = (list seed i)
-        do (mp:with-lock (*lock*) (setf (gethash key *table*) (make-list 50 :initial-element i)))
+        do (mp:with-lock (*lock*)
+             (push (ext:make-weak-pointer key) *pointers*)
+             (setf (gethash key *table*) (make-list 50 :initial-element i)))
            (ext:set-finalizer (make-string 10) #'note)
         when (zerop (mod i 10)) collect key))
 
@@ -16,5 +19,5 @@
   (format t "kept ~a, intact ~a, cleared ~a, finalized ~a~%"
           (length kept)
           (every (lambda (key) (equal (gethash key *table*) (make-list 50 :initial-element (second key)))) kept)
-          (< (loop for key being the hash-keys of *table* count key) 2000)
+          (<= 1200 (count-if #'ext:weak-pointer-value *pointers*) 2000)
           (> (car *finalized*) 10000)))
