@@ -14,18 +14,18 @@ FLAGS.bench/floors.c := -DUSE_NONE
 
 bench_objects = $(call objects,$(1:%=bench/%.c))
 BENCH_SHARED := $(call objects,bench/names.c tools/lab/util.c) $(LIBRARY)
-BENCH_PEER_INPUTS := $(addprefix bench/,main.c yardstick.c collector.h workload.h) base/clock.h $(BUILD)/flags
+BENCH_PEER_INPUTS := $(addprefix bench/,main.c yardstick.c services.c collector.h workload.h) base/clock.h $(BUILD)/flags
 BENCH_PEER = @echo "CC $@"; mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.c,$^)
 BENCH_PEERS_FOUND = $(shell pkg-config --exists bdw-gc && echo boehm; command -v go >/dev/null && echo go; \
   command -v javac >/dev/null && command -v java >/dev/null && echo java)
 
 $(BENCH)/compare: $(call bench_objects,compare catalogue measure) $(BENCH_SHARED)
 	@$(LINK)
-$(BENCH)/lull: $(call bench_objects,main yardstick shapes on_lull) $(LIBRARY)
+$(BENCH)/lull: $(call bench_objects,main yardstick shapes stores footprints services on_lull) $(LIBRARY)
 	@$(LINK)
 $(BENCH)/scaling: $(call objects,$(wildcard bench/scaling/*.c) bench/on_lull.c) $(BENCH_SHARED)
 	@$(LINK)
-$(BENCH)/boehm: $(BENCH_PEER_INPUTS) bench/shapes.c bench/on_boehm.c
+$(BENCH)/boehm: $(BENCH_PEER_INPUTS) $(addprefix bench/,shapes.c stores.c footprints.c on_boehm.c)
 	$(BENCH_PEER) -DUSE_BOEHM $(shell pkg-config --cflags --libs bdw-gc)
 $(BENCH)/floor: $(BENCH_PEER_INPUTS) bench/floors.c bench/on_none.c
 	$(BENCH_PEER) -DUSE_NONE
@@ -38,7 +38,7 @@ bench: ## compare Lull with Boehm, Go and the JVM; narrow it with RUNS=1 ON=lull
 	@$(MAKE) -s $(JOBS) $(addprefix $(BENCH)/,compare lull floor $(BENCH_PEERS_FOUND))
 	@$(BENCH)/compare $(BENCH) '$(BENCH_PEERS_FOUND)' $(call quote,$(RUNS)) $(call quote,$(ON)) $(call quote,$(WORKLOADS))
 
-bench-scaling: ## measure Lull as heap and threads grow; narrow it with PARTS=heap,threads,young,phases,idle SIZES=10M,1G
+bench-scaling: ## measure Lull as heap and threads grow; narrow it with PARTS=heap,threads,young,phases,idle,growth,roots SIZES=10M,1G
 	@$(MAKE) -s $(JOBS) $(BENCH)/scaling
 	@$(BENCH)/scaling $(call quote,$(PARTS)) $(call quote,$(SIZES))
 

@@ -16,7 +16,7 @@ typedef struct {
 extern const collector collectors[COLLECTOR_COUNT];
 
 // A workload prints the figures before CPU_MS; the kernel gives the rest, for the whole process.
-typedef enum { WALL_MS, P50_US, P99_US, P999_US, MAX_US, CPU_MS, PEAK_MIB, FIGURE_COUNT } figure_id;
+typedef enum { WALL_MS, P50_US, P99_US, P999_US, MAX_US, END_MIB, CPU_MS, PEAK_MIB, FIGURE_COUNT } figure_id;
 
 typedef struct {
     const char *name;
@@ -24,10 +24,10 @@ typedef struct {
     // The JVM has no default in proportion to live data, so it gets about the memory that Go takes. With 0, the
     // workload exists only in C.
     int java_heap_mib;
-    bool has_floor;
+    bool has_floor;             // a latency's ratio is then to that
     double goals[FIGURE_COUNT]; // the most that Lull's ratio should be; 0 for none
 } benchmark;
-enum { BENCHMARK_COUNT = 11 };
+enum { BENCHMARK_COUNT = 21 };
 extern const benchmark benchmarks[BENCHMARK_COUNT];
 
 bool benchmark_runs_on(const benchmark *work, collector_id on);

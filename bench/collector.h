@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 // An interpreter's object: the low bits of each value say whether it is a record, an integer or a boxed number.
 typedef struct {
@@ -37,6 +38,8 @@ static inline record *gc_record(mutator *m, size_t size) { return or_die(lull_al
 static inline void gc_store(mutator *m, void *object, void *slot, void *value) { lull_store(m, object, slot, value); }
 static inline void gc_poll(mutator *m) { lull_safepoint(m); }
 static inline void gc_collect(mutator *m) { lull_collect(m); }
+static inline void gc_trim(mutator *m) { lull_collect(m), lull_trim(m); }
+static inline void gc_sleep(mutator *m, int64_t ns) { lull_sleep_ns(m, ns); }
 static inline bool gc_kept(const void *object) { return lull_object_start(gc_heap, object) == object; }
 
 #else
@@ -52,6 +55,7 @@ typedef struct {
 static inline void *gc_refs(mutator *m, size_t size) { return (void)m, or_die(GC_MALLOC(size)); }
 static inline void *gc_bytes(mutator *m, size_t size) { return (void)m, or_die(GC_MALLOC_ATOMIC(size)); }
 static inline void gc_collect(mutator *m) { (void)m, GC_gcollect(); }
+static inline void gc_trim(mutator *m) { (void)m, GC_gcollect_and_unmap(); }
 // The marks need no lock while the program has one thread and does not allocate.
 static inline bool gc_kept(const void *object) { return GC_base((void *)object) && GC_is_marked(object); }
 
@@ -73,6 +77,13 @@ static inline void gc_store(mutator *m, void *object, void *slot, void *value) {
     memcpy(slot, &value, sizeof value);
 }
 static inline void gc_poll(mutator *m) { (void)m; }
+static inline void gc_sleep(mutator *m, int64_t ns) { (void)m, nanosleep(&(struct timespec){.tv_nsec = ns}, NULL); }
+#endif
+
+#ifdef USE_NONE
+void gc_expect_threads(int count); // they share the arena's memory out
+#else
+static inline void gc_expect_threads(int count) { (void)count; }
 #endif
 
 void gc_start(void);

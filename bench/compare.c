@@ -25,7 +25,8 @@ static uint64_t present(uint64_t wanted, const char *built) {
 
 static void print_head(uint64_t chosen, size_t runs) {
     printf("Medians of %zu. Wall time is the workload's timed part; CPU time and peak memory are the whole process's.\n"
-           "The ratio is Lull's to the best peer that ran; for memory it is to Go's, where Go ran.\n\n%-19s",
+           "The ratio is Lull's to the best peer that ran; for peak memory it is to Go's, where Go ran, and for "
+           "latency to the floor's.\n\n%-19s",
            runs, "");
     for (collector_id on = 0; on < COLLECTOR_COUNT; on++)
         if (has(chosen, on)) printf(" %9s", collectors[on].name);
@@ -37,22 +38,24 @@ static void print_ratio(const benchmark *work, figure_id figure, const figures *
     for (collector_id on = GO; on < FLOOR; on++)
         if (isnan(medians[peer].of[figure]) || medians[on].of[figure] < medians[peer].of[figure]) peer = on;
     if (figure == PEAK_MIB && !isnan(medians[GO].of[figure])) peer = GO;
+    bool is_latency = figure >= P50_US && figure <= MAX_US;
+    if (is_latency) peer = FLOOR;
     double ratio = medians[LULL].of[figure] / medians[peer].of[figure], goal = work->goals[figure];
     if (isnan(ratio)) return;
     printf(" %8.3f of %s", ratio, collectors[peer].name);
-    if (goal == 0 || (figure == PEAK_MIB && peer != GO)) return;
+    if (goal == 0 || (figure == PEAK_MIB && peer != GO && benchmark_runs_on(work, GO))) return;
 
     // A goal is set against every peer, so beating only some of them does not meet it.
     bool all_ran = true;
-    for (collector_id on = BOEHM; on < FLOOR && figure != PEAK_MIB; on++)
+    for (collector_id on = BOEHM; on < FLOOR && figure != PEAK_MIB && !is_latency; on++)
         if (benchmark_runs_on(work, on) && isnan(medians[on].of[figure])) all_ran = false;
     const char *verdict = all_ran ? "met" : "met so far";
     printf("%*s %-5g %s", (int)(8 - strlen(collectors[peer].name)), "", goal, ratio > goal ? "missed" : verdict);
 }
 
 static void print_rows(const benchmark *work, uint64_t chosen, const figures *medians) {
-    static const char *const labels[FIGURE_COUNT] = {"wall ms", "p50 us", "p99 us",  "p99.9 us",
-                                                     "max us",  "CPU ms", "peak MiB"};
+    static const char *const labels[FIGURE_COUNT] = {"wall ms", "p50 us",  "p99 us", "p99.9 us",
+                                                     "max us",  "end MiB", "CPU ms", "peak MiB"};
     const char *name = work->name;
     for (figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
         bool any = false;

@@ -2,9 +2,10 @@
 #include "workload.h"
 
 #ifdef USE_NONE
-static const workload *const lists[] = {floor_workloads, NULL};
+static const workload *const lists[] = {floor_workloads, service_workloads, NULL};
 #else
-static const workload *const lists[] = {yardstick_workloads, shape_workloads, NULL};
+static const workload *const lists[] = {yardstick_workloads, shape_workloads,   store_workloads,
+                                        footprint_workloads, service_workloads, NULL};
 #endif
 
 int main(int argc, char **argv) {

@@ -62,7 +62,7 @@ figures measure(const char *folder, const benchmark *work, collector_id on) {
     if (checksum != work->checksum)
         die("%s on %s gave the checksum %" PRId64 ", not %" PRId64, work->name, name, checksum, work->checksum);
 
-    static const char *const keys[CPU_MS] = {" ms=", " p50_us=", " p99_us=", " p999_us=", " max_us="};
+    static const char *const keys[CPU_MS] = {" ms=", " p50_us=", " p99_us=", " p999_us=", " max_us=", " end_mib="};
     figures result;
     for (figure_id figure = 0; figure < CPU_MS; figure++) {
         const char *pair = strstr(line, keys[figure]);

@@ -76,17 +76,6 @@ static void survival(void) {
     gc_detach(m);
 }
 
-typedef struct cell {
-    struct cell *next;
-    int64_t number;
-} cell;
-
-static cell *cons(mutator *m, int64_t number, cell *next) {
-    cell *head = gc_refs(m, sizeof *head);
-    *head = (cell){next, number};
-    return head;
-}
-
 // A long list, mapped over and over. A marker can neither share it out nor look ahead in it.
 static void lists(void) {
     enum { LENGTH = 1000000, MAPS = 30 };

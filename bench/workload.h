@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "collector.h"
@@ -15,7 +16,8 @@ typedef struct {
 } workload;
 
 // Each list ends with a NULL name.
-extern const workload yardstick_workloads[], shape_workloads[], floor_workloads[];
+extern const workload yardstick_workloads[], shape_workloads[], store_workloads[], footprint_workloads[],
+    service_workloads[], floor_workloads[];
 
 void yardstick_server(void);
 
@@ -23,10 +25,44 @@ static inline void report(int64_t checksum, int64_t ns) {
     printf("checksum=%" PRId64 " ms=%.1f\n", checksum, (double)ns / LULL_MS);
 }
 
+static inline int by_latency(const void *a, const void *b) {
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static inline double in_us(int64_t ns) { return (double)ns / LULL_US; }
+
+// It sorts them.
+static inline void report_latencies(int64_t checksum, int64_t *latency_ns, size_t count) {
+    qsort(latency_ns, count, sizeof *latency_ns, by_latency);
+    printf("checksum=%" PRId64 " p50_us=%.1f p99_us=%.1f p999_us=%.1f max_us=%.1f\n", checksum,
+           in_us(latency_ns[count / 2]), in_us(latency_ns[count / 100 * 99]), in_us(latency_ns[count / 1000 * 999]),
+           in_us(latency_ns[count - 1]));
+}
+
+static inline int64_t resident_bytes(void) {
+    char line[128];
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    if (!sizes || !fgets(line, sizeof line, sizes)) err(EXIT_FAILURE, "cannot read /proc/self/statm");
+    fclose(sizes);
+    return strtoll(line + strcspn(line, " "), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
 // 31 bits. The Go and Java twins draw the same sequence.
 static inline uint64_t next_random(uint64_t *state) {
     *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return *state >> 33;
+}
+
+typedef struct cell {
+    struct cell *next;
+    int64_t number;
+} cell;
+
+static inline cell *cons(mutator *m, int64_t number, cell *next) {
+    cell *head = gc_refs(m, sizeof *head);
+    *head = (cell){next, number};
+    return head;
 }
 
 typedef struct tree {

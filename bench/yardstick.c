@@ -70,13 +70,6 @@ static void graph(void) {
     gc_detach(m);
 }
 
-static int by_latency(const void *a, const void *b) {
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
-static double in_us(int64_t ns) { return (double)ns / LULL_US; }
-
 // Requests arrive on a fixed schedule over a large live graph. Latency counts from the scheduled arrival, so it
 // holds every pause, assist and stall, and the queue behind it.
 void yardstick_server(void) {
@@ -94,10 +87,7 @@ void yardstick_server(void) {
         if (i >= 0) latency_ns[i] = lull_now_ns() - arrival_ns;
     }
     gc_detach(m);
-    qsort(latency_ns, REQUESTS, sizeof *latency_ns, by_latency);
-    printf("checksum=%" PRId64 " p50_us=%.1f p99_us=%.1f p999_us=%.1f max_us=%.1f\n", sum,
-           in_us(latency_ns[REQUESTS / 2]), in_us(latency_ns[REQUESTS / 100 * 99]),
-           in_us(latency_ns[REQUESTS / 1000 * 999]), in_us(latency_ns[REQUESTS - 1]));
+    report_latencies(sum, latency_ns, REQUESTS);
 }
 
 const workload yardstick_workloads[] = {

@@ -73,10 +73,9 @@ static void settle(lull_crew *crew) {
     announce(GC_EVENT_PRE_START_WORLD);
 }
 
-// The rule that gc.h gives for GC_free_space_divisor, but that objects with no slots count for less still. Boehm's
-// heap grows in steps and so overshoots that rule, by about the factor here.
-static int64_t work_bytes(int64_t live_bytes) {
-    int64_t leaf_bytes = lull_least(boehm_leaf_bytes(), live_bytes);
+// After the rule that gc.h gives for GC_free_space_divisor. Boehm's heap grows in steps and so overshoots that rule.
+// These weights give about the same peak on the programs that were measured.
+static int64_t work_bytes(int64_t live_bytes, int64_t leaf_bytes) {
     int64_t work = 2 * (live_bytes - leaf_bytes) + leaf_bytes / 2 + 2 * boehm_root_bytes();
     return lull_most(work / lull_clamp((int64_t)GC_get_free_space_divisor(), 1, INT32_MAX) * 5 / 4, INT64_C(1) << 20);
 }
@@ -114,8 +113,7 @@ static void after_cycle(int64_t start_ns) {
     announce(GC_EVENT_END);
     running.keeps_all = false;
     const lull_ledger *ledger = &boehm.memory->ledger;
-    lull_counter_set(&finish_at_bytes,
-                     lull_counter(&ledger->allocated_bytes) + work_bytes(lull_ledger_heap_bytes(ledger)) / 4);
+    lull_counter_set(&finish_at_bytes, lull_counter(&ledger->allocated_bytes) + lull_ledger_heap_bytes(ledger) / 8);
 }
 
 static void finish_cycle(void) {

@@ -30,7 +30,6 @@ static boehm_kind **by_type, *by_number[MOST_KINDS];
 static GC_mark_proc procs[GC_MAX_MARK_PROCS];
 static unsigned kind_count, proc_count = GC_RESERVED_MARK_PROCS;
 static boehm_table by_descriptor = {.entry_bytes = sizeof(described)};
-static _Atomic(boehm_kind *) leaves; // stored with release and loaded with acquire
 
 const boehm_kind *boehm_kind_of(size_t object) { return by_type[lull_type_of(&boehm.memory->arena, object)->id]; }
 
@@ -109,9 +108,7 @@ static boehm_kind *add_type(boehm_kind wanted, const char *name) {
         return NULL;
     }
     wanted.variant = NULL;
-    wanted.next_leaf = atomic_load_explicit(&leaves, memory_order_relaxed);
     *kind = wanted;
-    if (lull_layout_is_leaf(&layout)) atomic_store_explicit(&leaves, kind, memory_order_release);
     return by_type[kind->type.id] = kind;
 }
 
@@ -167,13 +164,6 @@ const boehm_kind *boehm_uncollectable_form(const boehm_kind *kind) {
     wanted.is_uncollectable = true;
     if (!own->variant) own->variant = add_type(wanted, "uncollectable kind");
     return own->variant;
-}
-
-int64_t boehm_leaf_bytes(void) {
-    int64_t bytes = 0;
-    for (const boehm_kind *kind = atomic_load_explicit(&leaves, memory_order_acquire); kind; kind = kind->next_leaf)
-        bytes += lull_counter(&lull_types_find(&boehm.memory->types, kind->type)->old_bytes);
-    return bytes;
 }
 
 // ---- The interface ----

@@ -7,15 +7,14 @@
 // The first two numbers are fixed by gc_inline.h.
 enum { BOEHM_ATOMIC, BOEHM_NORMAL, BOEHM_UNCOLLECTABLE, BOEHM_ATOMIC_UNCOLLECTABLE, BOEHM_PLAIN_KINDS };
 
-// Fixed, but for the lists.
+// Fixed, but for its variant.
 typedef struct boehm_kind {
     lull_type type;
     int number;
     GC_word descriptor;
     bool adds_size, is_uncollectable;
-    size_t element_words;         // not 0: the descriptor is each element's
-    struct boehm_kind *variant;   // the next with this descriptor; guard: the allocation lock
-    struct boehm_kind *next_leaf; // of those with no slots
+    size_t element_words;       // not 0: the descriptor is each element's
+    struct boehm_kind *variant; // the next with this descriptor; guard: the allocation lock
 } boehm_kind;
 
 // Fixed by GC_init.
@@ -32,9 +31,6 @@ const boehm_kind *boehm_kind_of(size_t object);
 // These two give NULL when out of memory.
 const boehm_kind *boehm_kind_for(GC_descr descriptor, size_t element_words);
 const boehm_kind *boehm_uncollectable_form(const boehm_kind *kind);
-
-// What the last sweep left of objects with no slots. Any thread may ask.
-int64_t boehm_leaf_bytes(void);
 
 // GC_free leaves a secret in a cell's second word, so that the cell is no root and no mark procedure sees it.
 static inline GC_word boehm_freed_sign(const void *cell) { return (GC_word)cell ^ boehm_freed_key; }

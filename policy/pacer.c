@@ -1,8 +1,12 @@
 #include "policy/pacer.h"
 
+#include <math.h>
+
 #include "base/arithmetic.h"
 #include "base/clock.h"
 
+// However cheap a heap is to mark, it gets this much of its room. With less, the sweep and the stops would tell.
+#define LEAST_ROOM_SHARE 0.5
 // The nursery of each thread. It should stay in the last-level cache, and dwarf a cycle's fixed cost.
 #define NURSERY_BYTES (INT64_C(8) << 20)
 // Below this a young cycle frees too little to pay for its stop.
@@ -28,6 +32,7 @@ enum {
 
     // Costs, as bytes of objects to mark.
     REMEMBERED_WEIGHT = 16, // for each byte of an entry, which stands for a card
+    OBJECT_BYTES = 16,      // finding and marking an object, beside reading its slots
     BLOCK_BYTES = 1024,     // sweeping a block, however small
     STOPS_APART = 20,       // crowded stops should be this many times their length apart
 };
@@ -88,6 +93,8 @@ void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle) {
 
     int64_t promoted_bytes = cycle->old_bytes - pacer->old_bytes;
     pacer->old_bytes = cycle->old_bytes;
+    pacer->old_leaf_bytes = cycle->old_leaf_bytes;
+    pacer->old_count = cycle->old_count;
     if (cycle->full) {
         pacer->full_ns = cycle->end_ns - cycle->start_ns;
         pacer->forgone_cycles -= pacer->forgone_cycles > 0;
@@ -145,7 +152,22 @@ static int64_t nursery_bytes(const lull_pacer *pacer, const lull_pacer_input *in
     return nursery < lull_most(worthwhile, LEAST_NURSERY_BYTES) ? 0 : nursery;
 }
 
-lull_plan lull_pacer_plan(const lull_pacer *pacer, const lull_pacer_input *input) {
+// Objects with no slots cost almost nothing to mark, so a heap of them needs less room to pay for a cycle.
+static int64_t thrifty_trigger(const lull_pacer *pacer, const lull_pacer_input *input) {
+    if (!input->pacing || !input->least_trigger_bytes || !pacer->old_bytes || input->trigger_bytes <= input->live_bytes)
+        return input->trigger_bytes;
+    double unscanned = (double)(pacer->old_leaf_bytes - pacer->old_count * OBJECT_BYTES) / (double)pacer->old_bytes;
+    double spared = fmin(fmax(unscanned, 0), 1 - LEAST_ROOM_SHARE);
+    // The share is of the room that the objects earned, and not that of a burden or of external bytes.
+    int64_t room = lull_least(input->trigger_bytes - input->live_bytes, input->live_bytes - input->external_bytes);
+    return lull_least(
+        input->trigger_bytes,
+        lull_most(input->trigger_bytes - (int64_t)((double)lull_most(room, 0) * spared), input->least_trigger_bytes));
+}
+
+lull_plan lull_pacer_plan(const lull_pacer *pacer, const lull_pacer_input *given) {
+    lull_pacer_input thrifty = *given, *input = &thrifty;
+    thrifty.trigger_bytes = thrifty_trigger(pacer, given);
     // The heap's size counts external bytes, and the hard limit does not.
     int64_t limit_bytes =
         lull_add_saturating(input->limit_bytes - input->limit_bytes / LIMIT_MARGIN_SHARE, input->external_bytes);

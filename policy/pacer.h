@@ -6,11 +6,12 @@
 #include <stdint.h>
 
 typedef struct {
-    int64_t old_bytes;            // marked, as of the last cycle
-    int64_t full_ns;              // how long the last full cycle took
-    double bytes_per_ns;          // the allocation rate; it rises at once and falls slowly
-    double outside_per_ns;        // the same for outside_bytes, as last measured
-    int64_t flip_allocated_bytes; // the total allocated, when the last cycle started
+    int64_t old_bytes;                 // marked, as of the last cycle
+    int64_t old_leaf_bytes, old_count; // the part of that with no slots; how many objects it all is
+    int64_t full_ns;                   // how long the last full cycle took
+    double bytes_per_ns;               // the allocation rate; it rises at once and falls slowly
+    double outside_per_ns;             // the same for outside_bytes, as last measured
+    int64_t flip_allocated_bytes;      // the total allocated, when the last cycle started
     int64_t flip_ns;
     int64_t young_after_bytes; // no young cycle until the total allocated reaches this
     unsigned backoffs;         // young cycles in a row that found most of their objects alive
@@ -25,7 +26,7 @@ typedef struct {
     bool full, is_automatic;
     int64_t start_ns, end_ns;
     int64_t allocated_bytes; // the total, at its start
-    int64_t swept_bytes, old_bytes;
+    int64_t swept_bytes, old_bytes, old_leaf_bytes, old_count;
     int64_t root_bytes, pause_root_bytes; // the roots that it read; those of them that every cycle reads
     int64_t outside_bytes;                // what counted toward a young cycle since the last one, beside objects
     int64_t kept_blocks;
@@ -38,6 +39,7 @@ typedef struct {
     bool pacing, generational;
     int64_t target_bytes, trigger_bytes, limit_bytes;
     int64_t live_bytes, external_bytes;
+    int64_t least_trigger_bytes; // how far below the trigger the pacer may keep a heap that is cheap to mark
     unsigned threads;
 } lull_pacer_input;
 

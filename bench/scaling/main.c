@@ -4,8 +4,8 @@
 #include "settings/quantity.h"
 
 static const workload parts[] = {
-    {"heap", scale_heap},     {"threads", scale_threads}, {"young", scale_young},
-    {"phases", scale_phases}, {"idle", scale_idle},
+    {"heap", scale_heap}, {"threads", scale_threads}, {"young", scale_young}, {"phases", scale_phases},
+    {"idle", scale_idle}, {"growth", scale_growth},   {"roots", scale_roots},
 };
 
 size_list live_sizes;

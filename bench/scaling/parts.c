@@ -3,14 +3,6 @@
 
 #include <unistd.h>
 
-int64_t resident_bytes(void) {
-    char line[128];
-    FILE *sizes = fopen("/proc/self/statm", "r");
-    if (!sizes || !fgets(line, sizeof line, sizes)) err(EXIT_FAILURE, "cannot read /proc/self/statm");
-    fclose(sizes);
-    return strtoll(line + strcspn(line, " "), NULL, 10) * sysconf(_SC_PAGESIZE);
-}
-
 lull_stats heap_stats(void) {
     lull_stats stats;
     lull_heap_stats(gc_heap, &stats);

@@ -15,8 +15,9 @@ void scale_threads(void);
 void scale_young(void);
 void scale_phases(void);
 void scale_idle(void);
+void scale_growth(void);
+void scale_roots(void);
 
-int64_t resident_bytes(void);
 lull_stats heap_stats(void);
 lull_cycle_info last_cycle(void);
 void heap_end(void); // undoes gc_start

@@ -1,9 +1,10 @@
-// Total throughput as busy threads come to outnumber the cores. They share out the same live data.
+// Throughput and pauses as busy threads come to outnumber the cores. They share out the same live data.
 #include <stdatomic.h>
 
+#include "base/cores.h"
 #include "parts.h"
 
-enum { ENTRIES = 1 << 16, MOST_THREADS = 64, ROUNDS = 3 };
+enum { ENTRIES = 1 << 16, ROUNDS = 3 };
 
 typedef struct {
     size_t entries_each;
@@ -33,9 +34,11 @@ static void *serve(void *data) {
     return NULL;
 }
 
-static double requests_per_second(unsigned thread_count) {
+enum { RATE, CYCLES, PAUSE_P50, PAUSE_P99, FIGURES };
+
+static void measure(unsigned thread_count, double figures[FIGURES][ROUNDS], int round) {
     race shared = {.entries_each = ENTRIES / thread_count};
-    pthread_t threads[MOST_THREADS];
+    pthread_t *threads = allocate(thread_count, sizeof *threads);
     pthread_barrier_init(&shared.ready, NULL, thread_count + 1);
     gc_start();
     for (unsigned i = 0; i < thread_count; i++)
@@ -50,20 +53,30 @@ static double requests_per_second(unsigned thread_count) {
     for (unsigned i = 0; i < thread_count; i++) pthread_join(threads[i], NULL);
     int64_t ns = lull_now_ns() - start_ns;
 
+    lull_summary pauses;
+    lull_delays(gc_heap, LULL_DELAY_PAUSE, &pauses);
+    figures[RATE][round] =
+        (double)atomic_load_explicit(&shared.served, memory_order_relaxed) * LULL_SECOND / (double)ns;
+    figures[CYCLES][round] = (double)heap_stats().runs;
+    figures[PAUSE_P50][round] = (double)pauses.p50_ns;
+    figures[PAUSE_P99][round] = (double)pauses.p99_ns;
     heap_end();
     pthread_barrier_destroy(&shared.ready);
-    return (double)atomic_load_explicit(&shared.served, memory_order_relaxed) * LULL_SECOND / (double)ns;
+    free(threads);
 }
 
 void scale_threads(void) {
-    static const unsigned counts[] = {2, 8, MOST_THREADS};
-    printf("requests served flat out over %d entries in all, medians of %d.\n", ENTRIES, ROUNDS);
-    double rates[LENGTH(counts)][ROUNDS];
+    static const unsigned per_core[] = {1, 4, 32};
+    printf("requests served flat out for a second over %d entries in all, medians of %d.\n", ENTRIES, ROUNDS);
+    double figures[LENGTH(per_core)][FIGURES][ROUNDS];
     for (int round = 0; round < ROUNDS; round++)
-        for (size_t i = 0; i < LENGTH(counts); i++) rates[i][round] = requests_per_second(counts[i]);
-    printf("%10s %12s %8s\n", "threads", "requests/s", "ratio");
-    for (size_t i = 0; i < LENGTH(counts); i++) {
-        double rate = spread_of(rates[i], ROUNDS).median;
-        printf("%10u %12.0f %8.2f\n", counts[i], rate, rate / spread_of(rates[0], ROUNDS).median);
+        for (size_t i = 0; i < LENGTH(per_core); i++) measure(per_core[i] * lull_cores_count(), figures[i], round);
+    printf("%14s %12s %8s %8s %10s %10s\n", "for each core", "requests/s", "ratio", "cycles", "pause p50", "pause p99");
+    for (size_t i = 0; i < LENGTH(per_core); i++) {
+        double median[FIGURES];
+        for (int figure = 0; figure < FIGURES; figure++) median[figure] = spread_of(figures[i][figure], ROUNDS).median;
+        printf("%14u %12.0f %8.2f %8.0f %10s %10s\n", per_core[i], median[RATE],
+               median[RATE] / spread_of(figures[0][RATE], ROUNDS).median, median[CYCLES], TIME(median[PAUSE_P50]),
+               TIME(median[PAUSE_P99]));
     }
 }

@@ -30,6 +30,8 @@ void lull_grey_restart(lull_grey *grey) {
 
 void lull_grey_after_fork(lull_grey *grey) {
     atomic_store_explicit(&grey->active, 0, memory_order_relaxed);
+    for (lull_offer *offer = grey->offers; offer < grey->offers + LULL_OFFERS; offer++)
+        atomic_store_explicit(&offer->state, LULL_OFFER_EMPTY, memory_order_relaxed);
     grey->sleepers = 0;
     grey->resting = false;
     grey->exclusive = lull_grey_stage(grey) != LULL_STAGE_IDLE;
@@ -216,6 +218,8 @@ bool lull_grey_finish_ending(lull_grey *grey) {
     lull_lock(&grey->lock);
     bool ended = leave_ending(grey, LULL_STAGE_DECIDED) == LULL_STAGE_ENDING;
     LULL_CHECK_RULE("GREY-END", !ended || is_quiet(grey));
+    for (const lull_offer *offer = grey->offers; ended && offer < grey->offers + LULL_OFFERS; offer++)
+        LULL_CHECK_RULE("OFFER-HELD", atomic_load_explicit(&offer->state, memory_order_relaxed) == LULL_OFFER_EMPTY);
     lull_unlock(&grey->lock);
     return ended;
 }

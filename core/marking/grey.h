@@ -12,6 +12,7 @@
 #include <lull/weak.h>
 
 #include "core/marking/chunks.h"
+#include "core/marking/offers.h"
 
 typedef enum {
     LULL_STAGE_ROOTS, // logs are taken, but no marker starts until every run is retired
@@ -42,6 +43,7 @@ typedef struct {
     // Work that only the collector does. Relaxed: set by active markers or under the lock.
     _Atomic bool has_unscanned;
     _Atomic(lull_ephemeron *) undecided; // marked ephemerons whose key was not
+    lull_offer offers[LULL_OFFERS];
 } lull_grey;
 
 void lull_grey_init(lull_grey *grey);

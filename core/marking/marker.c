@@ -8,16 +8,15 @@
 enum {
     NEAR_OBJECTS = 64, // waiting in one neighbourhood; more than that are a wide shape, which the ring serves better
     NEIGHBOURHOOD_BYTES = LULL_MOST_BLOCK_PAGES * LULL_PAGE_BYTES,
-    // A neighbourhood that has fewer objects than this ends before the hardware's prefetching helps. Then the next
-    // steps go only as far as the few cache lines that the ring prefetches, if the ring has that much other work to
-    // overlap.
+    // A neighbourhood that has fewer objects than this may end before the hardware's prefetching helps. Then it may pay
+    // to go only as far as the few cache lines that the ring can prefetch, if the ring has other work to overlap.
     DENSE_OBJECTS = 48,
     CLOSE_BYTES = 256,
-    CLOSE_STEPS = 64,
     OVERLAPPING_ENTRIES = 8,
-    CARDS_AT_ONCE = 48,  // most of a stride; a whole chunk of them would make an assist five times too long
-    SLICE_WORDS = 128,   // of a long array at a time: an eighth of a stride, so that no slice overruns one
-    STRIDE_WORDS = 1024, // of work between looks at the clock and the pool: a few microseconds
+    STRIDES_PER_TRIAL = 16, // of the way that has been the slower
+    CARDS_AT_ONCE = 48,     // most of a stride; a whole chunk of them would make an assist five times too long
+    SLICE_WORDS = 128,      // of a long array at a time: an eighth of a stride, so that no slice overruns one
+    STRIDE_WORDS = 1024,    // of work between looks at the clock and the pool: a few microseconds
 };
 
 // A stack entry is an object's offset, perhaps with KEY: then ephemerons may be waiting for it. With
@@ -249,7 +248,9 @@ __attribute__((always_inline)) static inline uintptr_t *scan_within(lull_marker 
         }
     }
     marker->work += scanned;
-    marker->density += (int64_t)scanned - DENSE_OBJECTS;
+    marker->objects += scanned - 1;
+    if (reach > CLOSE_BYTES) marker->neighbourhoods++;
+    if (reach > CLOSE_BYTES) marker->near_objects += scanned;
     return edge;
 }
 
@@ -302,20 +303,29 @@ __attribute__((always_inline)) static inline void scan_ring(lull_marker *marker,
         }
     }
     marker->work += head - marker->ring_head;
+    marker->objects += head - marker->ring_head;
     marker->ring_head = head;
     marker->ring_tail = tail;
     mark_edges_until(marker, edge);
 }
 
 static void step(lull_marker *marker) {
-    if (marker->close_steps && marker->depth + marker->ring_tail - marker->ring_head >= OVERLAPPING_ENTRIES) {
-        marker->close_steps--;
+    if (marker->is_close && marker->depth + marker->ring_tail - marker->ring_head >= OVERLAPPING_ENTRIES)
         scan_ring(marker, true);
-        return;
+    else
+        scan_ring(marker, false);
+}
+
+// Which way is faster depends on where the objects lie and what is in cache, so it times both.
+static void choose_reach(lull_marker *marker, int64_t stride_ns) {
+    bool is_sparse = marker->is_close || (marker->near_objects > marker->objects / 4 &&
+                                          marker->near_objects < marker->neighbourhoods * DENSE_OBJECTS);
+    if (is_sparse && marker->objects) {
+        int64_t *known = &marker->cost[marker->is_close], cost = stride_ns * 64 / (int64_t)marker->objects;
+        *known = *known ? *known + (lull_least(cost, 2 * *known) - *known) / 4 : cost; // it may have lost its core
     }
-    marker->density = 0;
-    scan_ring(marker, false);
-    marker->close_steps = marker->density < -OVERLAPPING_ENTRIES * DENSE_OBJECTS / 2 ? CLOSE_STEPS : 0;
+    bool is_trial = is_sparse && ++marker->strides % STRIDES_PER_TRIAL == 0;
+    marker->is_close = is_sparse && (marker->cost[true] < marker->cost[false]) != is_trial;
 }
 
 static bool has_work(const lull_marker *marker) {
@@ -413,9 +423,21 @@ static bool take_chunk(lull_marker *marker) {
     return true;
 }
 
-// Keeps the pool from being empty, so that an idle marker or an assist always finds work.
+// For an active marker with no work. Its own offer comes first.
+static bool steal(lull_marker *marker) {
+    lull_offer *offers = marker->marking->grey.offers;
+    for (size_t i = 0; marker->offer && marker->active && !marker->depth && i < LULL_OFFERS; i++)
+        marker->depth = lull_offer_take(&offers[((size_t)(marker->offer - offers) + i) % LULL_OFFERS], marker->stack);
+    return marker->depth;
+}
+
+// Keeps its offer full for the other active markers, and the pool from being empty for an idle one or an assist.
 static void share(lull_marker *marker) {
     lull_marking *marking = marker->marking;
+    size_t offered = lull_least(marker->depth / 2, (size_t)LULL_OFFER_ENTRIES);
+    if (offered && marker->offer && lull_grey_chunk_count(&marking->grey) &&
+        lull_offer_make(marker->offer, marker->stack, offered))
+        drop_bottom(marker, offered);
     size_t count = lull_least(marker->depth / 2, LULL_CHUNK_ENTRIES);
     if (!count || lull_grey_chunk_count(&marking->grey)) return;
     lull_chunk *chunk = lull_chunk_new(&marking->chunks, LULL_CHUNK_GREY, marker->stack, count);
@@ -425,19 +447,24 @@ static void share(lull_marker *marker) {
 }
 
 bool lull_marker_run(lull_marker *marker, int64_t until_ns) {
-    for (;;) {
+    for (int64_t start_ns = 0, now_ns;; start_ns = now_ns) {
         for (size_t start = marker->work; marker->work - start < STRIDE_WORDS;) {
-            if (!has_work(marker) && !take_chunk(marker)) return false;
+            if (!has_work(marker) && !steal(marker) && !take_chunk(marker)) return false;
             step(marker);
         }
         share(marker);
-        if (lull_now_ns() >= until_ns) return true;
+        now_ns = lull_now_ns();
+        if (start_ns) choose_reach(marker, now_ns - start_ns);
+        marker->objects = marker->neighbourhoods = marker->near_objects = 0;
+        if (now_ns >= until_ns) return true;
     }
 }
 
 void lull_marker_leave(lull_marker *marker) {
     while (marker->ring_head != marker->ring_tail) push(marker, marker->ring[marker->ring_head++ % LULL_MARKER_RING]);
     if (marker->edge_count) mark_edges(marker);
+    make_room(marker, LULL_OFFER_ENTRIES);
+    if (marker->offer && marker->active) marker->depth += lull_offer_take(marker->offer, marker->stack + marker->depth);
     spill(marker, marker->depth);
     publish_callbacks(marker);
     lull_grey_leave(&marker->marking->grey, &marker->active);
@@ -467,10 +494,11 @@ void lull_marker_rescan(lull_marker *marker) {
     }
 }
 
-void lull_marker_init(lull_marker *marker, lull_marking *marking, bool may_call_back) {
+void lull_marker_init(lull_marker *marker, lull_marking *marking, int rank) {
     memset(marker, 0, offsetof(lull_marker, edges));
     marker->tracer.visit = visit_slots;
     marker->marking = marking;
     marker->memory = marking->memory;
-    marker->may_call_back = may_call_back;
+    marker->may_call_back = rank != LULL_ASSIST_RANK;
+    marker->offer = rank == LULL_ASSIST_RANK ? NULL : &marking->grey.offers[rank % LULL_OFFERS];
 }

@@ -21,11 +21,15 @@ typedef struct {
     lull_tracer tracer;
     lull_marking *marking;
     const lull_memory *memory;
-    bool may_call_back;   // false for an assist, since a callback cannot be sliced
-    bool active;          // in the grey pool's count
-    size_t work;          // words scanned, roughly; only differences matter
-    int64_t density;      // by how much this step's neighbourhoods have more objects than dense ones
-    unsigned close_steps; // still to be taken before it tries whole neighbourhoods again
+    lull_offer *offer;  // its place, or NULL for an assist, which is too short to need one
+    bool may_call_back; // false for an assist, since a callback cannot be sliced
+    bool active;        // in the grey pool's count
+    size_t work;        // words scanned, roughly; only differences matter
+    // How it chooses between whole neighbourhoods and close ones.
+    bool is_close;
+    unsigned strides;
+    size_t objects, neighbourhoods, near_objects; // scanned in this stride; the last two only while it is not close
+    int64_t cost[2];                              // a moving average of the time for 64 objects, by is_close
     size_t depth, ring_head, ring_tail, edge_count, callback_count;
     uintptr_t edges[LULL_MARKER_EDGES];         // offsets to be marked if they are in a condemned object
     uintptr_t ring[LULL_MARKER_RING];           // popped and prefetched
@@ -33,7 +37,9 @@ typedef struct {
     uintptr_t stack[LULL_MARKER_STACK];
 } lull_marker;
 
-void lull_marker_init(lull_marker *marker, lull_marking *marking, bool may_call_back);
+// rank is 0 for the collector, and counts on through its workers.
+enum { LULL_ASSIST_RANK = -1 };
+void lull_marker_init(lull_marker *marker, lull_marking *marking, int rank);
 
 bool lull_tracer_is_marker(const lull_tracer *tracer);
 

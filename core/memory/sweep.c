@@ -175,6 +175,8 @@ static void sweep_block(batch *work, uint32_t index) {
     work->totals.swept_bytes += (int64_t)(counts.swept * bytes);
     work->totals.old_count += old_change;
     work->totals.old_bytes += old_change * (int64_t)bytes;
+    if (lull_block_shape(&memory->arena, index)->traits & LULL_SIDE_LEAF)
+        work->totals.old_leaf_bytes += old_change * (int64_t)bytes;
     lull_counter_add(&lull_block_shape(&memory->arena, index)->type->old_bytes, old_change * (int64_t)bytes);
 
     if (large && counts.swept) {
@@ -234,6 +236,7 @@ bool lull_sweep_batch(lull_sweep *sweep) {
     sweep->totals.swept_bytes += work.totals.swept_bytes;
     sweep->totals.old_count += work.totals.old_count;
     sweep->totals.old_bytes += work.totals.old_bytes;
+    sweep->totals.old_leaf_bytes += work.totals.old_leaf_bytes;
     sweep->totals.kept_blocks += work.totals.kept_blocks;
     if (!--sweep->active) lull_condition_announce(&sweep->finished);
     lull_unlock(&sweep->lock);
@@ -251,6 +254,8 @@ void lull_sweep_free_large(lull_sweep *sweep, size_t object) {
     int64_t bytes = (int64_t)lull_counted_bytes(lull_object_bytes(&memory->arena, object));
     sweep->early.old_count -= block->old_count;
     sweep->early.old_bytes -= block->old_count * bytes;
+    if (lull_object_side(&memory->arena, object) & LULL_SIDE_LEAF)
+        sweep->early.old_leaf_bytes -= block->old_count * bytes;
     lull_counter_add(&lull_type_of(&memory->arena, object)->old_bytes, -(block->old_count * bytes));
     lull_counter_add(&memory->ledger.freed_bytes, bytes);
     lull_side_set(lull_side_at(&memory->arena, object), 0);

@@ -9,7 +9,7 @@
 
 typedef struct {
     int64_t swept_count, swept_bytes;
-    int64_t old_count, old_bytes; // the change in those that are marked
+    int64_t old_count, old_bytes, old_leaf_bytes; // the change in those that are marked; the last have no slots
     int64_t kept_blocks;
 } lull_sweep_totals;
 

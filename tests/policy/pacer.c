@@ -117,3 +117,19 @@ Test(pacer, no_plan_starts_after_the_trigger_or_before_the_last_flip) {
         CHECK(input.pacing || plan.full_at_heap_bytes == input.trigger_bytes);
     }
 }
+
+Test(pacer, a_heap_of_plain_bytes_gets_less_room) {
+    input.least_trigger_bytes = 5 * M;
+    cr_assert_eq(full_at_mib(), 180);
+    pacer.old_leaf_bytes = 25 * M;
+    cr_assert_eq(full_at_mib(), 160);
+    pacer.old_count = 50 * M / 16;
+    cr_assert_eq(full_at_mib(), 180, "small objects cost as much as slots");
+    pacer.old_count = 1;
+    pacer.old_leaf_bytes = 100 * M;
+    cr_assert_eq(full_at_mib(), 140, "never under half of it");
+    input.least_trigger_bytes = 150 * M;
+    cr_assert_eq(full_at_mib(), 150);
+    input.pacing = false;
+    cr_assert_eq(full_at_mib(), 180);
+}

@@ -14,13 +14,13 @@ void lull_crew_init(lull_crew *crew, lull_world *world, lull_assists *assists, l
     crew->assists = assists;
     lull_placement_init(&crew->placement, witness);
     lull_workers_init(&crew->workers, crew->marking, crew->sweep, size - 1);
-    lull_marker_init(&crew->marker, crew->marking, true);
+    lull_marker_init(&crew->marker, crew->marking, 0);
 }
 
 void lull_crew_after_fork(lull_crew *crew) {
     lull_placement_init(&crew->placement, crew->placement.witness);
     lull_workers_after_fork(&crew->workers);
-    lull_marker_init(&crew->marker, crew->marking, true);
+    lull_marker_init(&crew->marker, crew->marking, 0);
     lull_grey_after_fork(&crew->marking->grey);
 }
 

@@ -54,7 +54,7 @@ static bool start_worker(lull_workers *workers, lull_service *witness) {
     fresh->workers = workers;
     fresh->rank = workers->started;
     atomic_init(&fresh->engaged, false);
-    lull_marker_init(&fresh->marker, workers->marking, true);
+    lull_marker_init(&fresh->marker, workers->marking, (int)fresh->rank + 1);
     lull_service_init(&fresh->service, "lull-worker", step, fresh);
     fresh->service.witness = witness;
     if (lull_service_start(&fresh->service) != LULL_OK) {
@@ -100,7 +100,7 @@ void lull_workers_after_fork(lull_workers *workers) {
     CPU_ZERO(&workers->cores);
     for (unsigned i = 0; i < workers->started; i++) {
         lull_flag_set(&workers->by_rank[i]->engaged, false);
-        lull_marker_init(&workers->by_rank[i]->marker, workers->marking, true);
+        lull_marker_init(&workers->by_rank[i]->marker, workers->marking, (int)i + 1);
     }
 }
 

@@ -50,7 +50,7 @@ static bool mark_a_slice(lull_assistant *assistant, int64_t start_ns) {
         assistant->marker = malloc(sizeof *assistant->marker);
         if (!assistant->marker) return false;
         lull_ledger_add_record(ledger_of(assistant), sizeof *assistant->marker);
-        lull_marker_init(assistant->marker, marking, false);
+        lull_marker_init(assistant->marker, marking, LULL_ASSIST_RANK);
     }
     lull_marker_run(assistant->marker, start_ns + LULL_ASSIST_NS);
     bool worked = assistant->marker->active;

@@ -17,8 +17,9 @@ typedef struct {
     void (*visit_roots)(lull_root_visitor *visitor);
     void (*settle)(struct lull_crew *crew);
 
-    // What a cycle over that much will cost, as the bytes that may be allocated to pay for it. Any thread may ask.
-    int64_t (*work_bytes)(int64_t live_bytes);
+    // What a cycle over that much will cost, as the bytes that may be allocated to pay for it. leaf_bytes of it have no
+    // slots. Any thread may ask.
+    int64_t (*work_bytes)(int64_t live_bytes, int64_t leaf_bytes);
 } lull_leader;
 
 #endif

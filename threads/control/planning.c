@@ -12,7 +12,7 @@ void lull_planning_retune(lull_control *control) {
     const lull_leader *leader = control->parts.leader;
     // The room is then what as many live bytes as the work would get, whatever the utilization.
     if (leader)
-        burden_bytes = (int64_t)((double)(leader->work_bytes(live_bytes) - live_bytes) *
+        burden_bytes = (int64_t)((double)(leader->work_bytes(live_bytes, control->pacer.old_leaf_bytes) - live_bytes) *
                                  (1 - control->settings.target_heap_utilization));
     lull_target_retune(&control->target, &control->settings, lull_add_saturating(live_bytes, burden_bytes));
     control->tuned_burden_bytes = burden_bytes;
@@ -36,6 +36,7 @@ void lull_planning_refresh(lull_control *control) {
         .limit_bytes = lull_counter(&control->ledger->limit_bytes),
         .live_bytes = lull_planning_live_bytes(control),
         .external_bytes = lull_counter(&control->external.bytes),
+        .least_trigger_bytes = control->target.tuned ? lull_most(settings->min_heap_bytes, 1) : 0,
         .threads = control->threads,
     };
     control->plan = lull_pacer_plan(&control->pacer, &input);
@@ -115,7 +116,9 @@ void lull_planning_learn(lull_control *control, const lull_cycle_info *info, con
                                   .end_ns = info->end_ns,
                                   .allocated_bytes = outcome->allocated_bytes,
                                   .swept_bytes = outcome->swept.swept_bytes,
-                                  .old_bytes = control->pacer.old_bytes + outcome->swept.old_bytes};
+                                  .old_bytes = control->pacer.old_bytes + outcome->swept.old_bytes,
+                                  .old_leaf_bytes = control->pacer.old_leaf_bytes + outcome->swept.old_leaf_bytes,
+                                  .old_count = control->pacer.old_count + outcome->swept.old_count};
     lull_pacer_measure(&control->pacer, &measure);
     if (info->full) {
         control->last_full_start_ns = info->start_ns;
