@@ -13,7 +13,9 @@ enum {
     DENSE_OBJECTS = 48,
     CLOSE_BYTES = 256,
     OVERLAPPING_ENTRIES = 8,
-    STRIDES_PER_TRIAL = 16, // of the way that has been the slower
+    PERIOD_STRIDES = 12,   // taken one way
+    UNTIMED_STRIDES = 2,   // of those, which still scan what the way before prefetched
+    PERIODS_PER_TRIAL = 12, // of the way that has been the slower
     CARDS_AT_ONCE = 48,     // most of a stride; a whole chunk of them would make an assist five times too long
     SLICE_WORDS = 128,      // of a long array at a time: an eighth of a stride, so that no slice overruns one
     STRIDE_WORDS = 1024,    // of work between looks at the clock and the pool: a few microseconds
@@ -317,15 +319,26 @@ static void step(lull_marker *marker) {
 }
 
 // Which way is faster depends on where the objects lie and what is in cache, so it times both.
-static void choose_reach(lull_marker *marker, int64_t stride_ns) {
+static void choose_reach(lull_marker *marker) {
     bool is_sparse = marker->is_close || (marker->near_objects > marker->objects / 4 &&
                                           marker->near_objects < marker->neighbourhoods * DENSE_OBJECTS);
     if (is_sparse && marker->objects) {
-        int64_t *known = &marker->cost[marker->is_close], cost = stride_ns * 64 / (int64_t)marker->objects;
-        *known = *known ? *known + (lull_least(cost, 2 * *known) - *known) / 4 : cost; // it may have lost its core
+        int64_t *known = &marker->cost[marker->is_close], cost = marker->period_ns * 64 / (int64_t)marker->objects;
+        *known = *known ? *known + (lull_least(cost, 2 * *known) - *known) / 2 : cost; // it may have lost its core
     }
-    bool is_trial = is_sparse && ++marker->strides % STRIDES_PER_TRIAL == 0;
+    bool is_trial = is_sparse && ++marker->periods % PERIODS_PER_TRIAL == 0;
     marker->is_close = is_sparse && (marker->cost[true] < marker->cost[false]) != is_trial;
+}
+
+static void count_stride(lull_marker *marker, int64_t ns) {
+    marker->period_ns += ns;
+    if (++marker->strides == PERIOD_STRIDES) {
+        choose_reach(marker);
+        marker->strides = 0;
+    }
+    if (marker->strides > UNTIMED_STRIDES) return;
+    marker->period_ns = 0;
+    marker->objects = marker->neighbourhoods = marker->near_objects = 0;
 }
 
 static bool has_work(const lull_marker *marker) {
@@ -447,15 +460,14 @@ static void share(lull_marker *marker) {
 }
 
 bool lull_marker_run(lull_marker *marker, int64_t until_ns) {
-    for (int64_t start_ns = 0, now_ns;; start_ns = now_ns) {
+    for (int64_t start_ns = lull_now_ns(), now_ns;; start_ns = now_ns) {
         for (size_t start = marker->work; marker->work - start < STRIDE_WORDS;) {
             if (!has_work(marker) && !steal(marker) && !take_chunk(marker)) return false;
             step(marker);
         }
         share(marker);
         now_ns = lull_now_ns();
-        if (start_ns) choose_reach(marker, now_ns - start_ns);
-        marker->objects = marker->neighbourhoods = marker->near_objects = 0;
+        count_stride(marker, now_ns - start_ns);
         if (now_ns >= until_ns) return true;
     }
 }

@@ -28,7 +28,9 @@ typedef struct {
     // How it chooses between whole neighbourhoods and close ones.
     bool is_close;
     unsigned strides;
-    size_t objects, neighbourhoods, near_objects; // scanned in this stride; the last two only while it is not close
+    unsigned periods;
+    int64_t period_ns;
+    size_t objects, neighbourhoods, near_objects; // scanned in this period; the last two only while it is not close
     int64_t cost[2];                              // a moving average of the time for 64 objects, by is_close
     size_t depth, ring_head, ring_tail, edge_count, callback_count;
     uintptr_t edges[LULL_MARKER_EDGES];         // offsets to be marked if they are in a condemned object
