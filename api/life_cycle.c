@@ -136,6 +136,7 @@ static lull_result create(const lull_options *options, const lull_leader *leader
     memset(heap, 0, sizeof *heap);
     init_parts(heap, &settings);
     heap->roots.leader = leader;
+    heap->reporter.is_boehm = leader;
     result = start(heap, options, &settings);
     if (result != LULL_OK) {
         free_heap(heap);

@@ -72,9 +72,10 @@ void lull_trace_add_settings(lull_trace_text *to, int64_t ns, const char *json) 
 
 void lull_trace_add_setup(lull_trace_text *to, const lull_trace_setup *setup) {
     lull_text_format(begin(to, "M", "lull_setup", 0, 0),
-                     ",\"args\":{\"stop_the_world\":%s,\"generational\":%s,\"pacing\":%s,\"workers\":%" PRId64 "}}",
+                     ",\"args\":{\"stop_the_world\":%s,\"generational\":%s,\"pacing\":%s,\"workers\":%" PRId64
+                     ",\"boehm\":%s}}",
                      boolean(setup->stop_the_world), boolean(setup->generational), boolean(setup->pacing),
-                     setup->workers);
+                     setup->workers, boolean(setup->is_boehm));
 }
 
 static int64_t row_of(const lull_event *event) {

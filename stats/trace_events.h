@@ -13,6 +13,7 @@ enum { LULL_TRACE_VERSION = 2 };
 typedef struct {
     bool stop_the_world, generational, pacing;
     int64_t workers;
+    bool is_boehm; // the program uses Boehm's interface, so it can make none of Lull's calls
 } lull_trace_setup;
 
 typedef struct {

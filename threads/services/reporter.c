@@ -34,7 +34,7 @@ static void write_settings(lull_reporter *reporter, lull_trace_writer *trace) {
     lull_trace_writer_limit(trace, now.trace_limit_bytes, now.trace_threshold_ns);
     lull_text json = {0};
     lull_settings_describe(&now, &json);
-    lull_trace_setup setup = {now.stop_the_world, now.generational, now.pacing, now.workers};
+    lull_trace_setup setup = {now.stop_the_world, now.generational, now.pacing, now.workers, reporter->is_boehm};
     if (!json.failed) lull_trace_writer_settings(trace, &setup, json.bytes);
     lull_text_free(&json);
 }

@@ -23,8 +23,9 @@ typedef enum { LULL_TRACING_START, LULL_TRACING_STOP, LULL_TRACING_DUMP } lull_t
 typedef struct {
     lull_service service;
     lull_listeners listeners;
-    lull_recorder *recorder; // these two are fixed once it is open
+    lull_recorder *recorder; // these three are fixed once it is open
     lull_heap_reader heap;
+    bool is_boehm;
     int64_t traced_target_bytes; // guard: the service
     struct cds_list_head link;   // guard: the lock of the list of open reporters
     _Atomic bool began;          // in this process; relaxed: only the service acts on more than a hint

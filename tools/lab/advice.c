@@ -215,6 +215,10 @@ static char *advise_on_pause(const recording *run, const slice *pause) {
     if (stop && !stop->epoch) return format_text("%s", INSPECT_LESS);
     int64_t ns;
     pause_part part = stop ? largest_part(pause, stop, &ns) : PART_STOPPED;
+    if (run->is_boehm && part != PART_STOPPED) return format_text("%s", FEWER_THREADS);
+    if (run->is_boehm)
+        return format_text("With Boehm's interface, all marking is inside the pause. A lower target_heap_utilization "
+                           "makes pauses rarer, and Lull's own interface makes them short.");
     if (stop && part == PART_WAITING && stop->name[0])
         return format_text("Look at “%s”, which held up the stop. Put lull_safepoint in its long loops and "
                            "lull_call_native round its blocking calls, or run fewer busy threads than cores. "

@@ -45,7 +45,7 @@ typedef enum { COUNTER_HEAP, COUNTER_TARGET, COUNTER_TRIGGER, COUNTER_LIVE, COUN
 typedef struct {
     char *title;
     int64_t start_ns, end_ns;
-    bool stop_the_world, generational, pacing;
+    bool stop_the_world, generational, pacing, is_boehm;
     LIST(track) tracks; // the most delayed first
     slices cycles, stops;
     samples counters[COUNTERS]; // not narrowed: a value holds until the next

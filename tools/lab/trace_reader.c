@@ -92,6 +92,7 @@ static void take_metadata(reader *in, const json_t *event, const char *name, con
     } else if (strcmp(name, "lull_setup") == 0) {
         in->run->stop_the_world = json_is_true(json_object_get(args, "stop_the_world"));
         in->run->generational = json_is_true(json_object_get(args, "generational"));
+        in->run->is_boehm = json_is_true(json_object_get(args, "boehm"));
         in->run->pacing = json_is_true(json_object_get(args, "pacing"));
     } else if (strcmp(name, "thread_name") == 0 && text_at(args, "name")[0]) {
         name_track(in, event, intern(in, text_at(args, "name")));

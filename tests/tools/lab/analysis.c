@@ -116,6 +116,13 @@ Test(analysis, tells_the_three_parts_of_a_pause_apart) {
     assert_words("18.0 ms of it after the stop", "workers=1");
 }
 
+Test(analysis, gives_a_boehm_program_only_advice_that_it_can_follow) {
+    record_pause((lull_trace_setup){.stop_the_world = true, .is_boehm = true}, 28, 29);
+    assert_words("waiting for “parser”", "fewer busy threads");
+    record_pause((lull_trace_setup){.stop_the_world = true, .is_boehm = true}, 11, 29);
+    assert_words("stopped for marking", "makes pauses rarer");
+}
+
 static void record_delay_in_cycle(lull_trace_setup setup, lull_delay_kind kind, lull_cause cause) {
     trace_begin(LULL_SECOND, setup);
     lull_track *thread = trace_thread("a");
