@@ -2,7 +2,8 @@
 //
 // Locks are taken in this order, and any may be skipped:
 //   the listeners, the reporter, the recorder, the control, the finalizer queues, the deferred frees, the inspections,
-//   the world, the fiber lists or the root ranges or a table's stripe or a bridge or the bridges, the other locks of
+//   the world, the fiber lists or the root ranges or a table's stripe or the finalizer table or a bridge or the
+//   bridges, the other locks of
 //   core/, a service, its witness, the process-wide locks of base/.
 #ifndef LULL_API_HEAP_H
 #define LULL_API_HEAP_H
@@ -18,6 +19,7 @@ struct lull_heap {
     lull_marking marking;
     LULL_OWN_LINE lull_sweep sweep;
     lull_finalizer_table finalizer_table;
+    lull_intern_sets intern_sets;
     LULL_OWN_LINE lull_world world;
 
     LULL_OWN_LINE lull_control *control;

@@ -21,6 +21,7 @@ static const struct {
     {"thread.uncarded", offsetof(lull_thread_head, uncarded)},
     {"thread.card_stamp", offsetof(lull_thread_head, card_stamp)},
     {"thread.frames", offsetof(lull_thread_head, frames)},
+    {"thread.finalizers_due", offsetof(lull_thread_head, finalizers_due)},
     {"run.cursor", offsetof(lull_run, cursor)},
     {"run.limit", offsetof(lull_run, limit)},
     {"run.bytes", sizeof(lull_run)},

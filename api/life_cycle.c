@@ -40,7 +40,8 @@ static void init_parts(lull_heap *heap, const lull_settings *settings) {
     lull_ledger_add_record(&heap->memory.ledger, sizeof *heap);
     lull_marking_init(&heap->marking, &heap->memory, !settings->stop_the_world);
     lull_sweep_init(&heap->sweep, &heap->memory);
-    lull_finalizer_table_init(&heap->finalizer_table, &heap->memory);
+    lull_finalizer_table_init(&heap->finalizer_table, &heap->marking);
+    lull_intern_sets_init(&heap->intern_sets, &heap->marking);
     lull_world_init(&heap->world, (unsigned)lull_least((int64_t)lull_cores_count(), lull_machine_quota_cores("")));
     lull_collector_init(&heap->collector);
     lull_finalizer_thread_init(&heap->finalizer_thread, &heap->mutators);
@@ -59,6 +60,7 @@ static void init_parts(lull_heap *heap, const lull_settings *settings) {
 static lull_result create_core(lull_heap *heap, const lull_options *options, const lull_settings *settings) {
     lull_result result = lull_memory_init(&heap->memory, options, settings->heap_limit_bytes, settings->verify);
     if (result == LULL_OK) result = lull_table_types_add(&heap->memory.types);
+    if (result == LULL_OK) result = lull_intern_set_type_add(&heap->memory.types);
     if (result != LULL_OK || !settings->verify) return result;
     heap->sweep.data = heap->marking.verifier = lull_verifier_create(&heap->marking);
     heap->sweep.freeing = lull_verifier_freed;
@@ -88,6 +90,7 @@ static lull_result connect_parts(lull_heap *heap, const lull_settings *settings)
                                      .deferred = &heap->deferred,
                                      .finalizer_table = &heap->finalizer_table,
                                      .finalizer_queues = &heap->finalizer_queues,
+                                     .intern_sets = &heap->intern_sets,
                                      .bridges = &heap->bridges,
                                      .recorder = heap->reporter.recorder,
                                      .profile = &heap->profile};
@@ -114,6 +117,7 @@ static void free_heap(lull_heap *heap) {
     lull_control_destroy(heap->control);
     lull_finalizer_queues_destroy(&heap->finalizer_queues);
     lull_finalizer_table_destroy(&heap->finalizer_table);
+    lull_intern_sets_destroy(&heap->intern_sets);
     lull_bridges_destroy(&heap->bridges);
     lull_root_set_destroy(&heap->roots);
     lull_verifier_destroy(heap->marking.verifier);

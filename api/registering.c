@@ -39,6 +39,11 @@ void *lull_object_start(const lull_heap *heap, const void *address) {
     return object == LULL_NO_OBJECT ? NULL : heap->memory.arena.base + object;
 }
 
+lull_type lull_object_type(const lull_heap *heap, const void *address) {
+    size_t object = lull_arena_resolve(&heap->memory.arena, (uintptr_t)address);
+    return (lull_type){object == LULL_NO_OBJECT ? 0 : lull_type_of(&heap->memory.arena, object)->id};
+}
+
 size_t lull_object_size(const lull_heap *heap, const void *address) {
     size_t object = lull_arena_resolve(&heap->memory.arena, (uintptr_t)address);
     return object == LULL_NO_OBJECT ? 0 : lull_object_bytes(&heap->memory.arena, object);

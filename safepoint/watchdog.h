@@ -1,4 +1,4 @@
-// Says which threads keep the coordinator waiting.
+// Says which threads keep the coordinator waiting, once another thread is waiting too.
 #ifndef LULL_SAFEPOINT_WATCHDOG_H
 #define LULL_SAFEPOINT_WATCHDOG_H
 
@@ -6,6 +6,7 @@
 
 typedef struct {
     _Atomic int64_t patience_ns; // 0: off; relaxed: stands alone
+    _Atomic int64_t waiters;     // threads that wait for a cycle or an inspection; a relaxed counter
 } lull_watchdog;
 
 // When to report a wait that began at since_ns; LULL_NEVER if the watchdog is off.

@@ -52,7 +52,8 @@ static void await_zero(lull_world *world, _Atomic uint32_t *count) {
     int64_t report_ns = lull_watchdog_deadline(&world->watchdog, start_ns);
     for (uint32_t left; (left = atomic_load(count));) {
         if (lull_now_ns() >= report_ns) {
-            lull_world_each(world, report_if_late, &(int64_t){lull_now_ns() - start_ns});
+            if (atomic_load(&world->parked) || lull_counter(&world->watchdog.waiters))
+                lull_world_each(world, report_if_late, &(int64_t){lull_now_ns() - start_ns});
             report_ns = lull_watchdog_deadline(&world->watchdog, lull_now_ns());
         }
         lull_futex_wait(count, left, report_ns);

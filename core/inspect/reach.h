@@ -36,6 +36,7 @@ typedef struct {
     size_t next; // of those, to scan
     lull_object_set pending;
     lull_waiting_keys waiting;
+    struct lull_pair_slab *pairs; // those of the program's own that are waiting
 } lull_reach;
 
 // Show it roots through its tracer.

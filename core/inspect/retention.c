@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/inspect/census.h"
+#include "core/marking/weak_slots.h"
 
 bool lull_reach_search(lull_reach *reach, size_t object) {
     size_t next;
@@ -37,6 +38,9 @@ static lull_path_step step_of(const lull_memory *memory, const lull_finding *fou
         size_t key = lull_weak_referent(&((const lull_ephemeron *)(arena->base + found->holder))->key);
         if (key != LULL_NO_OBJECT) step.key = arena->base + key;
     }
+    const lull_slot *key_slot = lull_slot_role_of(memory, found->holder, found->slot).key;
+    size_t own_key = key_slot ? lull_arena_resolve(arena, lull_slot_read(key_slot)) : LULL_NO_OBJECT;
+    if (own_key != LULL_NO_OBJECT) step.key = arena->base + own_key;
     if (!step.key && offset < lull_object_bytes(arena, found->holder)) step.offset = (ptrdiff_t)offset;
     return step;
 }

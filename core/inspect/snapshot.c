@@ -168,7 +168,21 @@ static void add_ephemeron(writer *out, const lull_ephemeron *ephemeron) {
         add_edge(out, INTERNAL_EDGE, VALUE_NAME, lull_reach_resolve(&out->snapshot->reach, &ephemeron->value));
 }
 
+static bool add_weak_slots(lull_weak_tracer *tracer, const lull_slot *slot, const lull_slot *value, unsigned flags) {
+    (void)flags;
+    writer *out = (writer *)tracer->strong;
+    uintptr_t word = lull_slot_read(slot);
+    size_t target = lull_arena_resolve(out->arena, word);
+    if (value)
+        add_ephemeron(out,
+                      &(lull_ephemeron){.key.referent = word ? target : LULL_CLEARED, .value = lull_slot_read(value)});
+    else
+        add_edge(out, WEAK_EDGE, TARGET_NAME, target);
+    return false;
+}
+
 static void visit_edges(writer *out, size_t object) {
+    lull_weak_tracer weak = lull_weak_tracer_over(&out->tracer, add_weak_slots);
     const lull_type_info *type = lull_type_of(out->arena, object);
     const void *start = out->arena->base + object;
     out->holder = object;
@@ -178,7 +192,7 @@ static void visit_edges(writer *out, size_t object) {
     else if (type->id == LULL_WEAK_TYPE)
         add_edge(out, WEAK_EDGE, TARGET_NAME, lull_weak_referent(start));
     else
-        lull_layout_visit(&type->layout, start, out->holder_bytes / sizeof(lull_slot), &out->tracer);
+        lull_layout_visit_weakly(&type->layout, start, out->holder_bytes / sizeof(lull_slot), &weak);
 }
 
 // An id comes from the address, so that two snapshots can be compared. Those of objects are odd, as in V8.

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/race_window.h"
-#include "core/marking/ephemerons.h"
 
 enum {
     NEAR_OBJECTS = 64, // waiting in one neighbourhood; more than that are a wide shape, which the ring serves better
@@ -13,8 +12,8 @@ enum {
     DENSE_OBJECTS = 48,
     CLOSE_BYTES = 256,
     OVERLAPPING_ENTRIES = 8,
-    PERIOD_STRIDES = 12,   // taken one way
-    UNTIMED_STRIDES = 2,   // of those, which still scan what the way before prefetched
+    PERIOD_STRIDES = 12,    // taken one way
+    UNTIMED_STRIDES = 2,    // of those, which still scan what the way before prefetched
     PERIODS_PER_TRIAL = 12, // of the way that has been the slower
     CARDS_AT_ONCE = 48,     // most of a stride; a whole chunk of them would make an assist five times too long
     SLICE_WORDS = 128,      // of a long array at a time: an eighth of a stride, so that no slice overruns one
@@ -192,7 +191,7 @@ __attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_
         lull_ephemeron_scan(marker->marking, (lull_ephemeron *)(marker->memory->arena.base + object), &marker->tracer);
         return;
     }
-    if (layout->trace && !marker->may_call_back) {
+    if (lull_layout_calls_back(layout) && !marker->may_call_back) {
         marker->callbacks[marker->callback_count++] = object;
         if (marker->callback_count == LULL_MARKER_CALLBACKS) publish_callbacks(marker);
         return;
@@ -203,7 +202,9 @@ __attribute__((noinline)) static void scan_unusual(lull_marker *marker, uintptr_
         scan_slices(marker, object + tail * sizeof *slots, words - tail);
         words = tail;
     }
+    if (!(layout->flags & LULL_VALUE_STACK)) marker->holder = object;
     lull_layout_visit(layout, slots, words, &marker->tracer);
+    marker->holder = LULL_NO_OBJECT;
 }
 
 static uintptr_t *mark_edges_until(lull_marker *marker, const uintptr_t *edge) {
@@ -357,7 +358,17 @@ static void add_if_maybe_condemned(lull_marker *marker, const word_decoder *deco
         marker->edge_count += (size_t)(gather(decoder, edge, word) - edge);
 }
 
-// An object with a callback is never remembered by its card, nor shares a page with one that is.
+// A card's worth is brief, so an assist may call back for it too.
+static void scan_part(lull_marker *marker, size_t object, size_t from, size_t to) {
+    marker->holder = object;
+    const lull_arena *arena = &marker->memory->arena;
+    lull_layout_visit_entries(&lull_type_of(arena, object)->layout, arena->base + object,
+                              lull_object_bytes(arena, object), from - object, to - object, &marker->tracer);
+    marker->holder = LULL_NO_OBJECT;
+    if (marker->edge_count) mark_edges(marker);
+}
+
+// An object with a trace is never remembered by its card, nor shares a page with one that is.
 static void scan_card(lull_marker *marker, const word_decoder *decoder, size_t card) {
     enum { CARD_WORDS = LULL_CARD_BYTES / sizeof(lull_slot) };
     const lull_memory *memory = marker->memory;
@@ -377,6 +388,8 @@ static void scan_card(lull_marker *marker, const word_decoder *decoder, size_t c
         for (size_t i = object < card ? (card - object) / sizeof(lull_slot) : 0; i < last; i++)
             if (i >= tail || (i < 64 && layout->ref_words >> i & 1))
                 add_if_maybe_condemned(marker, decoder, slots_at(memory, object) + i);
+        if (LULL_RARELY(layout->trace_entries))
+            scan_part(marker, object, object < card ? card : object, object + last * sizeof(lull_slot));
     }
 }
 
@@ -396,8 +409,10 @@ static void add_remembered(lull_marker *marker, const uintptr_t *entries, size_t
         if (i + AHEAD < count) prefetch_remembered(arena, entries[i + AHEAD]);
         if (entries[i] % LULL_REMEMBERED_KINDS == LULL_REMEMBERED_CARD)
             scan_card(marker, &decoder, entries[i] - LULL_REMEMBERED_CARD);
-        else
+        else if (entries[i] % LULL_REMEMBERED_KINDS != LULL_REMEMBERED_HOLDER)
             lull_marker_add_slots(marker, &(lull_slot){lull_remembered_word(arena, entries[i])}, 1);
+        else if (lull_is_old(marker->memory, entries[i] - LULL_REMEMBERED_HOLDER))
+            push(marker, entries[i] - LULL_REMEMBERED_HOLDER);
     }
 }
 
@@ -479,6 +494,7 @@ void lull_marker_leave(lull_marker *marker) {
     if (marker->offer && marker->active) marker->depth += lull_offer_take(marker->offer, marker->stack + marker->depth);
     spill(marker, marker->depth);
     publish_callbacks(marker);
+    if (marker->pairs.chunk) lull_pairs_set_aside(marker->marking, &marker->pairs);
     lull_grey_leave(&marker->marking->grey, &marker->active);
 }
 
@@ -513,4 +529,5 @@ void lull_marker_init(lull_marker *marker, lull_marking *marking, int rank) {
     marker->memory = marking->memory;
     marker->may_call_back = rank != LULL_ASSIST_RANK;
     marker->offer = rank == LULL_ASSIST_RANK ? NULL : &marking->grey.offers[rank % LULL_OFFERS];
+    marker->holder = LULL_NO_OBJECT;
 }

@@ -8,7 +8,7 @@
 #ifndef LULL_CORE_MARKING_MARKER_H
 #define LULL_CORE_MARKING_MARKER_H
 
-#include "core/marking/marking.h"
+#include "core/marking/ephemerons.h"
 
 enum {
     LULL_MARKER_RING = 32,       // enough scans to outlast a cache miss
@@ -25,6 +25,8 @@ typedef struct {
     bool may_call_back; // false for an assist, since a callback cannot be sliced
     bool active;        // in the grey pool's count
     size_t work;        // words scanned, roughly; only differences matter
+    size_t holder;      // whose callback is running, if it may have weak slots; else LULL_NO_OBJECT
+    lull_new_pairs pairs;
     // How it chooses between whole neighbourhoods and close ones.
     bool is_close;
     unsigned strides;

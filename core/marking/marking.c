@@ -9,6 +9,7 @@ void lull_marking_init(lull_marking *marking, lull_memory *memory, bool concurre
     marking->concurrent = concurrent;
     marking->condemned_filter = lull_pass_all;
     lull_chunks_init(&marking->chunks, &memory->ledger);
+    marking->pairs_lock = LULL_MUTEX;
     lull_grey_init(&marking->grey);
     lull_remset_init(&marking->remset);
     lull_waiting_keys_init(&marking->waiting_keys, &memory->ledger);
@@ -63,12 +64,20 @@ static void keep_card(lull_marking *marking, size_t card) {
     lull_grey_close(&marking->grey);
 }
 
+static void keep_holder(lull_marking *marking, size_t holder) {
+    lull_lock(&marking->grey.lock);
+    if (lull_is_old(marking->memory, holder)) lull_leave_unscanned(marking, holder);
+    lull_grey_close(&marking->grey);
+}
+
 void lull_marking_publish_remembered(lull_marking *marking, const uintptr_t *entries, size_t count) {
     lull_chunk *chunk = lull_chunk_new(&marking->chunks, LULL_CHUNK_REMEMBERED, entries, count);
     if (chunk) lull_grey_publish(&marking->grey, chunk);
     for (size_t i = 0; !chunk && i < count; i++) {
         if (entries[i] % LULL_REMEMBERED_KINDS == LULL_REMEMBERED_CARD)
             keep_card(marking, entries[i] - LULL_REMEMBERED_CARD);
+        else if (entries[i] % LULL_REMEMBERED_KINDS == LULL_REMEMBERED_HOLDER)
+            keep_holder(marking, entries[i] - LULL_REMEMBERED_HOLDER);
         else
             lull_marking_keep_words(marking, &(lull_slot){lull_remembered_word(&marking->memory->arena, entries[i])},
                                     1);

@@ -35,10 +35,18 @@ typedef struct {
 
     _Atomic bool callbacks_are_serial; // no worker calls one; relaxed: it changes between cycles
 
+    // Relaxed, these two: a flip or the grey pool's lock comes before they matter.
+    _Atomic bool has_late;          // a late reference was ever made, or a late slot ever flagged
+    _Atomic bool has_flagged_pages; // with LULL_WATCH_WEAK
+    _Atomic uint32_t verdict;       // see weak_slots.h
+
     LULL_OWN_LINE lull_chunks chunks;
     lull_grey grey;
     LULL_OWN_LINE lull_remset remset;
     lull_waiting_keys waiting_keys;
+    lull_mutex pairs_lock;
+    lull_chunk *pairs; // of ephemerons that stand for the program's own pairs; these two: guard: pairs_lock
+    size_t pair_count;
     // The roots of this cycle that refer to an object, by kind. Relaxed: the grey pool's lock orders them.
     _Atomic int64_t references[LULL_ROOT_KINDS];
 } lull_marking;

@@ -29,12 +29,13 @@ enum {
     LULL_REMEMBERED_SLOT,   // the address of a slot that outlasts the next cycle
     LULL_REMEMBERED_OBJECT, // the offset of a value whose slot may be gone by then
     LULL_REMEMBERED_CARD,   // an offset
-    LULL_REMEMBERED_KINDS = 4,
+    LULL_REMEMBERED_HOLDER, // the offset of a value stack that has run, to be scanned again if it is marked
+    LULL_REMEMBERED_KINDS,
 };
 
 static inline uint8_t lull_card_stamp(const lull_remset *remset) { return (uint8_t)(remset->seals % UINT8_MAX + 1); }
 
-// The word that an entry other than a card stands for now.
+// The word that an entry of the first two kinds stands for now.
 static inline uintptr_t lull_remembered_word(const lull_arena *arena, uintptr_t entry) {
     if (entry % LULL_REMEMBERED_KINDS == LULL_REMEMBERED_SLOT) return lull_slot_read((const void *)entry);
     return (uintptr_t)arena->base + entry - LULL_REMEMBERED_OBJECT;

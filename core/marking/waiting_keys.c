@@ -42,9 +42,9 @@ static void insert(lull_waiting_keys *table, lull_ephemeron *ephemeron) {
     *bucket = ephemeron;
 }
 
-static void grow(lull_waiting_keys *table) {
+static void grow(lull_waiting_keys *table, unsigned bits) {
     lull_ephemeron **old = table->buckets;
-    unsigned old_bits = table->bucket_bits, bits = 65 - (unsigned)__builtin_clzl(table->count);
+    unsigned old_bits = table->bucket_bits;
     int64_t bytes = (int64_t)buckets_bytes(bits), limit_bytes = lull_counter(&table->ledger->limit_bytes);
     bool fits =
         bytes <= lull_most(limit_bytes - lull_ledger_committed_bytes(table->ledger), limit_bytes / SHARE_OF_LIMIT);
@@ -66,9 +66,13 @@ static void grow(lull_waiting_keys *table) {
     free_buckets(table, old, old_bits);
 }
 
+void lull_waiting_keys_expect(lull_waiting_keys *table, size_t count) {
+    if (count >> table->bucket_bits) grow(table, 64 - (unsigned)__builtin_clzl(count));
+}
+
 void lull_waiting_keys_add(lull_waiting_keys *table, lull_ephemeron *ephemeron) {
     size_t count = ++table->count;
-    if (count >> table->bucket_bits && !(count & (count - 1))) grow(table);
+    if (count >> table->bucket_bits && !(count & (count - 1))) grow(table, 65 - (unsigned)__builtin_clzl(count));
     insert(table, ephemeron);
 }
 

@@ -21,6 +21,8 @@ typedef struct {
 // table starts zeroed.
 void lull_waiting_keys_init(lull_waiting_keys *table, lull_ledger *ledger);
 void lull_waiting_keys_reset(lull_waiting_keys *table);
+// Makes room for that many in one step, if it can.
+void lull_waiting_keys_expect(lull_waiting_keys *table, size_t count);
 void lull_waiting_keys_add(lull_waiting_keys *table, lull_ephemeron *ephemeron);
 
 // The first of a list that has every ephemeron with this key, among others.

@@ -7,9 +7,14 @@
 
 #define LULL_CLEARED (SIZE_MAX - 1)
 
+// Beside an object in a referent. The second is on a late one while the collector marks for finalizers, if nothing else
+// kept that object: it may be marked by now, though what it refers to is not.
+enum { LULL_REFERENT_LATE = 1, LULL_REFERENT_IN_DOUBT = 2, LULL_REFERENT_FLAGS = 3 };
+
 struct lull_weak {
     uintptr_t word; // as the program gave it; fixed
-    // Its object, LULL_NO_OBJECT or LULL_CLEARED. Relaxed: a handshake follows every clearing.
+    // Its object, LULL_NO_OBJECT or LULL_CLEARED. Relaxed: a handshake follows every clearing and every doubt.
+    // The end of a doubt is released, and a reader acquires, for the marks.
     _Atomic size_t referent;
 };
 
@@ -21,8 +26,13 @@ struct lull_ephemeron {
     _Atomic(lull_ephemeron *) link;
 };
 
+static inline size_t lull_referent_flags(size_t referent) {
+    return referent < LULL_CLEARED ? referent & LULL_REFERENT_FLAGS : 0;
+}
+
 static inline size_t lull_weak_referent(const lull_weak *weak) {
-    return atomic_load_explicit(&weak->referent, memory_order_relaxed);
+    size_t referent = atomic_load_explicit(&weak->referent, memory_order_relaxed);
+    return referent - lull_referent_flags(referent);
 }
 
 static inline lull_ephemeron *lull_ephemeron_next(lull_ephemeron *ephemeron) {

@@ -2,7 +2,12 @@
 
 #include <string.h>
 
+#include "base/pages.h"
 #include "base/sanitizer.h"
+
+enum {
+    MOST_WRITTEN_BYTES = LULL_TRACT_BYTES
+}; // more are zeroed by the system as they are touched, and hold up no stop
 
 bool lull_large_reserve(lull_allocator *allocator, lull_type_info *type, size_t size, lull_large *out) {
     lull_memory *memory = allocator->memory;
@@ -32,6 +37,44 @@ void lull_large_zero(const lull_large *large) {
     char *start = large->arena->base + lull_page_offset(large->grant.extent.first);
     lull_asan_allow(start, large->bytes);
     memset(start, 0, lull_least(large->bytes, lull_page_offset(large->grant.dirty_pages)));
+}
+
+static void zero(char *start, size_t bytes) {
+    size_t page = lull_system_page_bytes(), head = -(uintptr_t)start % page, whole = (bytes - head) / page * page;
+    if (bytes <= MOST_WRITTEN_BYTES || !lull_pages_release(start + head, whole)) head = whole = 0;
+    memset(start, 0, head);
+    memset(start + head + whole, 0, bytes - head - whole);
+}
+
+// It stops as far short of its last page's end as before, so that one store changes its size.
+bool lull_large_extend(lull_allocator *allocator, size_t object, size_t more_bytes) {
+    lull_memory *memory = allocator->memory;
+    const lull_arena *arena = &memory->arena;
+    uint32_t first = lull_page_of(object), pages = lull_block_pages(&arena->blocks[first]);
+    lull_extent added = {first + pages, lull_page_of(more_bytes)};
+    LULL_SECTION();
+    lull_page_grant grant = lull_pool_take_at(&memory->pool, added);
+    if (!grant.extent.count) return false;
+    lull_pool_heed_limit(&memory->pool);
+
+    size_t bytes = lull_object_bytes(arena, object), slack = lull_page_offset(pages) - bytes;
+    lull_asan_allow(arena->base + object + bytes, more_bytes);
+    zero(arena->base + object + bytes, lull_least(more_bytes, slack + lull_page_offset(grant.dirty_pages)));
+    // Relaxed, all: a stray word finds the object or nothing, and the program publishes any other.
+    for (size_t back = pages; back < (size_t)pages + added.count; back++)
+        atomic_store_explicit(&arena->pages[first + back], 2 * back + 1, memory_order_relaxed);
+    atomic_store_explicit(&arena->blocks[first].pages, pages + added.count, memory_order_relaxed);
+
+    if (lull_is_newborn(memory, object)) {
+        lull_block_watch(memory, first);
+    } else { // no sweep will find it newly marked
+        lull_counter_add(&memory->grown_old_bytes, (int64_t)more_bytes);
+        lull_counter_add(&lull_type_of(arena, object)->old_bytes, (int64_t)more_bytes);
+    }
+    lull_allocator_count(allocator, (int64_t)more_bytes);
+    size_t period = (size_t)lull_counter(&memory->sample_period_bytes);
+    if (period) lull_sampler_pass(&allocator->sampler, &allocator->sampler.large, period, more_bytes);
+    return true;
 }
 
 void *lull_large_publish(lull_allocator *allocator, lull_large *large) {

@@ -20,6 +20,8 @@ bool lull_large_reserve(lull_allocator *allocator, lull_type_info *type, size_t 
 void lull_large_zero(const lull_large *large);
 void *lull_large_publish(lull_allocator *allocator, lull_large *large);
 
+// Adds zeroed pages to an object that no marker or sweeper is reading. False if those after it cannot be had.
+bool lull_large_extend(lull_allocator *allocator, size_t object, size_t more_bytes);
 // Gives back the pages, if any are reserved.
 void lull_large_give_up(lull_allocator *allocator, lull_large *large);
 

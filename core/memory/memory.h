@@ -13,6 +13,7 @@
 enum {
     LULL_WATCH_SWEPT = 0x04,     // it has outlasted a sweep
     LULL_WATCH_UNSCANNED = 0x08, // on any page: see lull_leave_unscanned
+    LULL_WATCH_WEAK = 0x10,      // on any page: see weak_slots.h
     LULL_WATCH_ANY_BLOCK = LULL_YOUNG_COLOURS | LULL_WATCH_SWEPT,
 };
 
@@ -29,6 +30,8 @@ typedef struct {
 
     _Atomic int64_t sample_period_bytes; // 0 with no profile; relaxed: an allocator may follow it late
 
+    _Atomic int64_t
+        grown_old_bytes; // added to marked objects since the last sweep; relaxed: a flip comes before the next
     lull_types types;
     lull_ledger ledger;
     LULL_OWN_LINE lull_page_pool pool;

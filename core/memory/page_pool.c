@@ -223,6 +223,20 @@ lull_page_grant lull_pool_take(lull_page_pool *pool, lull_page_request request) 
     return grant;
 }
 
+lull_page_grant lull_pool_take_at(lull_page_pool *pool, lull_extent extent) {
+    lull_lock(&pool->lock);
+    int64_t room_bytes = lull_ledger_room_bytes(pool->ledger, false);
+    uint32_t known = (uint32_t)lull_least((size_t)extent.count, (size_t)lull_pool_frontier(pool) - extent.first);
+    bool fits = (int64_t)lull_page_offset(extent.count) <= room_bytes &&
+                (!known || lull_fit_run_from(&pool->fit, extent.first, known) == known) &&
+                (known == extent.count ||
+                 lull_pool_grow(pool, lull_round_up(extent.count - known, LULL_TRACT_PAGES) / LULL_TRACT_PAGES)) &&
+                cost_of_taking(pool, extent) <= room_bytes;
+    lull_page_grant grant = fits ? take_extent(pool, extent) : (lull_page_grant){0};
+    lull_unlock(&pool->lock);
+    return grant;
+}
+
 void lull_pool_put(lull_page_pool *pool, const lull_extent *extents, size_t count) {
     if (!count) return;
     lull_lock(&pool->lock);

@@ -59,6 +59,8 @@ typedef struct {
 } lull_page_grant;
 
 lull_page_grant lull_pool_take(lull_page_pool *pool, lull_page_request request);
+// Just those pages, or none.
+lull_page_grant lull_pool_take_at(lull_page_pool *pool, lull_extent extent);
 void lull_pool_put(lull_page_pool *pool, const lull_extent *extents, size_t count);
 
 static inline uint32_t lull_pool_frontier(const lull_page_pool *pool) {

@@ -39,6 +39,7 @@ void lull_sweep_open(lull_sweep *sweep, bool thorough) {
     sweep->thorough = thorough;
     sweep->totals = sweep->early;
     sweep->early = (lull_sweep_totals){0};
+    sweep->totals.old_bytes += atomic_exchange_explicit(&sweep->memory->grown_old_bytes, 0, memory_order_relaxed);
     atomic_store_explicit(&sweep->next, 0, memory_order_relaxed);
     atomic_store_explicit(&sweep->end, sweep->memory->flip_frontier, memory_order_relaxed);
     lull_unlock(&sweep->lock);

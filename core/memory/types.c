@@ -38,13 +38,13 @@ void lull_types_destroy(lull_types *types) {
 }
 
 lull_result lull_types_add(lull_types *types, const lull_layout *layout, lull_type *out) {
-    lull_result result = lull_layout_check(layout);
+    lull_result result = lull_layout_check_traced(layout);
     if (result != LULL_OK) return result;
     const char *name = layout->name ? layout->name : "unnamed";
     size_t name_bytes = strlen(name) + 1;
     lull_type_info *type = malloc(sizeof *type + name_bytes);
     if (!type) return lull_fail(LULL_NO_MEMORY, "no memory for the type \"%s\"", name);
-    *type = (lull_type_info){.layout = *layout};
+    *type = (lull_type_info){.layout = *layout, .reports_roots = layout->flags & LULL_VALUE_STACK};
     type->layout.name = memcpy(type->name, name, name_bytes);
 
     lull_lock(&types->lock);
@@ -66,7 +66,7 @@ lull_result lull_types_add(lull_types *types, const lull_layout *layout, lull_ty
 
 static uint64_t slot_mask(const lull_layout *layout, size_t words) {
     size_t tail = lull_layout_tail(layout, words);
-    if (layout->trace || (tail < words && words > 64)) return 0;
+    if (lull_layout_calls_back(layout) || (tail < words && words > 64)) return 0;
     return lull_layout_mask(layout, words) | (tail < words ? UINT64_MAX >> (64 - words) >> tail << tail : 0);
 }
 

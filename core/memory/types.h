@@ -17,6 +17,8 @@ enum {
     LULL_TABLE_TYPE, // these three: see striped_table.h
     LULL_TABLE_NODE_TYPE,
     LULL_TABLE_ENTRY_TYPE,
+    LULL_INTERN_SET_TYPE,
+    LULL_FIRST_PROGRAM_TYPE,
     LULL_MAX_TYPES = 1 << 17,
 };
 

@@ -1,6 +1,7 @@
 // What the verifier checks as the program calls: stores, and the use of handles.
 
 #include "base/error.h"
+#include "core/marking/weak_slots.h"
 #include "core/verify/state.h"
 
 static size_t check_holder(const lull_verifier *verifier, const char *call, const void *holder) {
@@ -44,13 +45,35 @@ static uintptr_t store_unshadowed(lull_verifier *verifier, void *slot, const uin
     return old;
 }
 
+// See value_stacks.c. It needs the holder's stripe.
+static void forget_sum_of_stack(lull_verifier *verifier, size_t holder) {
+    if (lull_type_of(&verifier->memory->arena, holder)->layout.flags & LULL_VALUE_STACK)
+        lull_shadow_set(verifier, holder, 0);
+}
+
+static uintptr_t store_in_stack(lull_verifier *verifier, size_t holder, void *slot, const uintptr_t *expected,
+                                uintptr_t value) {
+    lull_verifier_stripe *stripe = lull_verifier_lock(verifier, holder);
+    uintptr_t old = store_unshadowed(verifier, slot, expected, value);
+    forget_sum_of_stack(verifier, holder);
+    lull_unlock(&stripe->lock);
+    return old;
+}
+
+static bool may_report(const lull_memory *memory, size_t holder, const void *slot) {
+    const lull_layout *layout = &lull_type_of(&memory->arena, holder)->layout;
+    return layout->trace ||
+           (layout->trace_entries && lull_offset_of(memory, slot) - holder < lull_object_bytes(&memory->arena, holder));
+}
+
 static uintptr_t store_shadowed(lull_verifier *verifier, size_t holder, void *slot, const uintptr_t *expected,
                                 uintptr_t value) {
     lull_verifier_stripe *stripe = lull_verifier_lock(verifier, holder);
     // A callback may report a slot that the layout has too.
-    uintptr_t old = lull_type_of(&verifier->memory->arena, holder)->layout.trace
+    uintptr_t old = lull_layout_calls_back(&lull_type_of(&verifier->memory->arena, holder)->layout)
                         ? store_unshadowed(verifier, slot, expected, value)
                         : swap(slot, expected, value);
+    forget_sum_of_stack(verifier, holder);
     if (lull_cell_get_state(verifier, holder) == LULL_CELL_SEALED) {
         lull_shadow_compare(verifier, holder, slot, old);
         if (!expected || old == *expected) lull_shadow_learn(verifier, holder, slot, value, true);
@@ -75,11 +98,24 @@ uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const v
     lull_check_not_poison(verifier, call, "value", value);
     if (object != LULL_NO_OBJECT && lull_is_fixed_slot(memory, object, slot))
         return store_shadowed(verifier, object, slot, expected, value);
-    if (holder && !lull_type_of(&memory->arena, object)->layout.trace)
+    if (holder && !may_report(memory, object, slot))
         lull_fatal("%s: %s, %s, is not a reference slot in the layout of its type, so it keeps nothing alive", call,
                    lull_describe_object(memory, object).text, lull_describe_slot(memory, object, slot).text);
     lull_verifier_check_not_freed(verifier, call, "slot", slot);
+    if (holder && lull_type_of(&memory->arena, object)->layout.flags & LULL_VALUE_STACK)
+        return store_in_stack(verifier, object, slot, expected, value);
     return store_unshadowed(verifier, slot, expected, value);
+}
+
+// Only trace_entries can tell of one slot at little cost.
+void lull_verifier_weak_load(const lull_verifier *verifier, const void *slot, bool has_settled) {
+    const lull_memory *memory = verifier->memory;
+    lull_verifier_check_not_freed(verifier, "lull_weak_load", "slot", slot);
+    size_t holder = lull_verifier_object_at(verifier, lull_offset_of(memory, slot));
+    if (has_settled || holder == LULL_NO_OBJECT || !lull_type_of(&memory->arena, holder)->layout.trace_entries) return;
+    if (lull_slot_role_of(memory, holder, slot).is_late)
+        lull_fatal("lull_weak_load: %s, %s, is a late slot; call lull_weak_settle first, with no safepoint in between",
+                   lull_describe_object(memory, holder).text, lull_describe_slot(memory, holder, slot).text);
 }
 
 void lull_verifier_handle(lull_verifier *verifier, const char *call, const void *handle, lull_handle_event event) {

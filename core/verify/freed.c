@@ -26,6 +26,20 @@ void lull_verifier_freed(void *data, size_t object, size_t bytes) {
             lull_cell_set_state(verifier, inner, LULL_CELL_UNUSED);
     lull_shadow_set(verifier, object, lull_type_of(arena, object)->id);
     lull_cell_set_state(verifier, object, LULL_CELL_FREED);
+    lull_fact *given_up = lull_facts_find(&stripe->given_up, object + 1, 0);
+    if (given_up) given_up->flags = 0;
+    lull_unlock(&stripe->lock);
+}
+
+// With no memory for the fact, it goes unchecked.
+void lull_verifier_given_up(lull_verifier *verifier, const void *object) {
+    size_t offset = lull_offset_of(verifier->memory, object);
+    lull_flag_set(&verifier->has_given_up, true);
+    lull_verifier_stripe *stripe = lull_verifier_lock(verifier, offset);
+    lull_fact *fact = lull_facts_add(&stripe->given_up, offset + 1, 0);
+    if (fact && fact->flags++)
+        lull_fatal("lull_free: double free: %s was already given to lull_free or lull_realloc",
+                   lull_describe_object(verifier->memory, offset).text);
     lull_unlock(&stripe->lock);
 }
 
@@ -152,4 +166,19 @@ void lull_name_stale_word(lull_verifier *verifier, lull_place place, uintptr_t w
                   where, lull_describe_as(memory, type, dead).text,
                   condemned == LULL_NO_OBJECT ? "has been" : "is about to be");
     pthread_setcancelstate(cancel_state, &cancel_state);
+}
+
+void lull_name_given_up(lull_verifier *verifier, lull_place place, size_t target) {
+    if (target == LULL_NO_OBJECT || !lull_flag(&verifier->has_given_up)) return;
+    const lull_memory *memory = verifier->memory;
+    lull_verifier_stripe *stripe = lull_verifier_lock(verifier, target);
+    const lull_fact *fact = lull_facts_find(&stripe->given_up, target + 1, 0);
+    bool is_given_up = fact && fact->flags;
+    lull_unlock(&stripe->lock);
+    if (!is_given_up || !lull_is_news(verifier, LULL_SIGN_GIVEN_UP, lull_type_of(&memory->arena, place.holder)->id,
+                                      lull_type_of(&memory->arena, target)->id))
+        return;
+    lull_warn("verify: %s, %s, still refers to %s, which was given to lull_free or lull_realloc",
+              lull_describe_object(memory, place.holder).text,
+              lull_describe_slot(memory, place.holder, place.slot).text, lull_describe_object(memory, target).text);
 }

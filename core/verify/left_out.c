@@ -26,7 +26,7 @@ __attribute__((no_sanitize("thread", "address"), noinline)) static uintptr_t rea
 void lull_name_left_out_fields(lull_verifier *verifier, size_t holder) {
     const lull_memory *memory = verifier->memory;
     const lull_type_info *type = lull_type_of(&memory->arena, holder);
-    if (type->id <= LULL_TABLE_ENTRY_TYPE || type->reports_roots) return;
+    if (type->id < LULL_FIRST_PROGRAM_TYPE || type->reports_roots) return;
     const uintptr_t *words = (const uintptr_t *)(memory->arena.base + holder);
     size_t count = lull_layout_tail(
         &type->layout, lull_least(lull_object_bytes(&memory->arena, holder) / sizeof *words, (size_t)MOST_WORDS));

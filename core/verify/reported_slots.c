@@ -9,7 +9,7 @@ enum {
 };
 
 // A slot may be filled some time before its holder reports it, so the last two stamps count.
-static bool was_stored_lately(const lull_verifier *verifier, size_t offset) {
+bool lull_was_stored_lately(const lull_verifier *verifier, size_t offset) {
     uint8_t stamp = atomic_load_explicit(&lull_note_at(verifier, offset)->stored, memory_order_relaxed);
     return stamp == lull_stamp(verifier->checks) || stamp == lull_stamp(verifier->checks - 1);
 }
@@ -25,7 +25,7 @@ void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slo
     uintptr_t owner = (uintptr_t)memory->arena.base + holder;
     lull_fact *before = lull_facts_find(&verifier->reported, owner, offset);
     if (before) before->flags |= STILL_PRESENT;
-    if (side && lull_was_reached(&verifier->reached_before, holder) && !was_stored_lately(verifier, offset)) {
+    if (side && lull_was_reached(&verifier->reached_before, holder) && !lull_was_stored_lately(verifier, offset)) {
         bool young = memory->generational && !lull_was_reached(&verifier->reached_before, target);
         if (!before && (condemned || young))
             lull_verifier_fault(verifier, LULL_FAULT_UNSEEN_STORE, holder, slot, target);
@@ -39,6 +39,13 @@ void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slo
     now->slot = slot;
     if (side && !condemned && (!before || before->flags & REFERENCE))
         now->flags = side & memory->colours.old ? REFERENCE | OLD_TARGET : REFERENCE;
+}
+
+// A slot may turn weak with no store, as when the other half of its entry is cleared.
+void lull_retrace_reported_weakly(const lull_retrace *retrace, size_t holder, size_t offset) {
+    const lull_verifier *verifier = retrace->verifier;
+    lull_fact *before = lull_facts_find(&verifier->reported, (uintptr_t)verifier->memory->arena.base + holder, offset);
+    if (before) before->flags |= STILL_PRESENT;
 }
 
 void lull_retrace_find_vanished(const lull_retrace *retrace) {

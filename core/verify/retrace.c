@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "core/marking/weak_slots.h"
+#include "core/memory/value_stack.h"
 #include "core/verify/state.h"
 
 typedef struct {
@@ -31,6 +33,18 @@ static void follow(lull_retrace *retrace, size_t target) {
     retrace->stack[retrace->depth++] = target;
 }
 
+// Stale words are at home in the object that has such a slot, so they are no sign of a field left out.
+static void note_lender(lull_retrace *retrace, const void *slot) {
+    const lull_memory *memory = retrace->verifier->memory;
+    size_t offset = lull_offset_of(memory, slot);
+    if (offset - retrace->lender_start < retrace->lender_bytes) return;
+    size_t lender = lull_verifier_object_at(retrace->verifier, offset);
+    if (lender == LULL_NO_OBJECT) return;
+    retrace->failed |= !lull_facts_add(&retrace->lenders, lender + 1, 0);
+    retrace->lender_start = lender;
+    retrace->lender_bytes = lull_object_bytes(&memory->arena, lender);
+}
+
 // In concurrent mode all roots have changed since the flip, and an integer among them may point anywhere. In
 // either mode a stack has stale words, any thread may add a range, and a young cycle reads only some handles.
 static bool are_exact(const lull_verifier *verifier, lull_root_origin origin) {
@@ -41,6 +55,7 @@ static bool are_exact(const lull_verifier *verifier, lull_root_origin origin) {
 
 static void follow_roots(lull_retrace *retrace, const lull_slot *slots, size_t count, lull_root_origin origin) {
     lull_verifier *verifier = retrace->verifier;
+    if (count) note_lender(retrace, slots);
     for (const lull_slot *slot = slots; slot < slots + count; slot++) {
         lull_statics_note_root(&verifier->statics, slot);
         uintptr_t word = lull_slot_read(slot);
@@ -84,6 +99,53 @@ static void read_reported(lull_tracer *tracer, const lull_slot *slots, size_t co
     }
 }
 
+// The check of WEAK-FLAGGED. A newborn referent was stored since the last check, so it has a stamp.
+static void read_weak_slot(const slot_reader *reader, const lull_slot *slot) {
+    lull_retrace *retrace = reader->retrace;
+    lull_verifier *verifier = retrace->verifier;
+    const lull_memory *memory = verifier->memory;
+    note_lender(retrace, slot);
+    uintptr_t word = lull_slot_read(slot);
+    size_t offset = lull_word_offset(&memory->arena, word), target = lull_verifier_object_at(verifier, offset);
+    lull_retrace_reported_weakly(retrace, reader->holder, offset);
+    if (target == LULL_NO_OBJECT)
+        lull_name_stale_word(verifier, (lull_place){.slot = slot, .holder = reader->holder}, word, target);
+    if (lull_is_condemned(memory, target) && !lull_weak_slot_is_flagged(memory, reader->holder, slot))
+        lull_fatal(
+            "verify: %s, %s, is a weak slot that would be left pointing at %s: it was stored without lull_store, "
+            "or copied without lull_weak_load",
+            lull_describe_object(memory, reader->holder).text, lull_describe_slot(memory, reader->holder, slot).text,
+            lull_describe_object(memory, target).text);
+    if (lull_is_newborn(memory, target) && memory->generational &&
+        lull_was_reached(&verifier->reached_before, reader->holder) &&
+        !lull_was_reached(&verifier->reached_before, target) && !lull_was_stored_lately(verifier, offset))
+        lull_verifier_fault(verifier, LULL_FAULT_UNSEEN_STORE, reader->holder, slot, target);
+    follow(retrace, target);
+}
+
+static bool read_weak(lull_weak_tracer *tracer, const lull_slot *slot, const lull_slot *value, unsigned flags) {
+    (void)flags;
+    read_weak_slot((slot_reader *)tracer->strong, slot);
+    if (value) read_weak_slot((slot_reader *)tracer->strong, value);
+    return false;
+}
+
+static void read_callback(lull_retrace *retrace, size_t holder) {
+    const lull_arena *arena = &retrace->verifier->memory->arena;
+    const lull_type_info *type = lull_type_of(arena, holder);
+    if (type->layout.flags & LULL_VALUE_STACK) { // the stop orders its state
+        uint64_t state = atomic_load_explicit(lull_stack_state(arena->base + holder), memory_order_relaxed);
+        if (state && !(state & LULL_STACK_FLAGS)) lull_verifier_check_stack(retrace->verifier, arena->base + holder);
+    }
+    lull_layout callback = type->layout;
+    callback.ref_words = 0;
+    callback.flags &= ~(unsigned)LULL_ALL_REFS;
+    slot_reader reader = {{type->reports_roots ? read_tied_stack : read_reported}, retrace, holder};
+    lull_weak_tracer weak = lull_weak_tracer_over(&reader.tracer, read_weak);
+    lull_layout_visit_weakly(&callback, arena->base + holder, lull_object_bytes(arena, holder) / sizeof(lull_slot),
+                             &weak);
+}
+
 static void compare_slot(void *verifier, size_t holder, const lull_slot *slot) {
     lull_shadow_compare(verifier, holder, slot, lull_slot_read(slot));
 }
@@ -96,6 +158,12 @@ static void read_fixed(void *data, size_t holder, const lull_slot *slot) {
     if (target == LULL_NO_OBJECT) return;
     lull_shadow_check_target(retrace, holder, slot, target);
     follow(retrace, target);
+}
+
+static void name_if_given_up(void *data, size_t holder, const lull_slot *slot) {
+    lull_verifier *verifier = data;
+    size_t target = lull_verifier_object_at(verifier, lull_word_offset(&verifier->memory->arena, lull_slot_read(slot)));
+    lull_name_given_up(verifier, (lull_place){.slot = slot, .holder = holder}, target);
 }
 
 static void scan(lull_retrace *retrace, size_t holder) {
@@ -113,9 +181,19 @@ static void scan(lull_retrace *retrace, size_t holder) {
     lull_shadow_seal(retrace->verifier, holder); // its thread is at a safepoint, or has gone
     lull_each_fixed_slot(memory, holder, read_fixed, retrace);
     lull_unlock(&stripe->lock);
-    lull_name_left_out_fields(retrace->verifier, holder);
-    slot_reader reader = {{type->reports_roots ? read_tied_stack : read_reported}, retrace, holder};
-    if (type->layout.trace) type->layout.trace(object, &reader.tracer);
+    if (lull_flag(&retrace->verifier->has_given_up))
+        lull_each_fixed_slot(memory, holder, name_if_given_up, retrace->verifier);
+    if (lull_layout_calls_back(&type->layout)) read_callback(retrace, holder);
+}
+
+static void name_left_out_fields(const lull_retrace *retrace) {
+    for (size_t word = 0; word <= retrace->reached.bytes / LULL_GRANULE_BYTES / 64; word++) {
+        for (uint64_t bits = retrace->reached.bits[word]; bits; bits &= bits - 1) {
+            size_t holder = (64 * word + (size_t)__builtin_ctzll(bits)) * LULL_GRANULE_BYTES;
+            if (!lull_facts_find(&retrace->lenders, holder + 1, 0))
+                lull_name_left_out_fields(retrace->verifier, holder);
+        }
+    }
 }
 
 static void compare_if_sealed(lull_verifier *verifier, size_t cell) {
@@ -158,6 +236,7 @@ static void keep_for_next_check(lull_retrace *retrace) {
         lull_facts_clear(&retrace->reported);
     }
     free(retrace->stack);
+    lull_facts_clear(&retrace->lenders);
     free(verifier->reached_before.bits);
     lull_facts_clear(&verifier->reported);
     verifier->reached_before = retrace->reached;
@@ -183,6 +262,7 @@ lull_root_visitor *lull_verifier_begin(lull_verifier *verifier) {
 void lull_verifier_finish(lull_verifier *verifier) {
     lull_retrace *retrace = &verifier->retrace;
     while (!retrace->failed && retrace->depth) scan(retrace, retrace->stack[--retrace->depth]);
+    if (!retrace->failed) name_left_out_fields(retrace);
     if (verifier->memory->generational || verifier->concurrent) compare_condemned(verifier);
     if (!retrace->failed) lull_retrace_find_vanished(retrace);
     lull_name_left_out_statics(verifier);

@@ -15,7 +15,10 @@ void lull_verifier_destroy(lull_verifier *verifier) {
     free(verifier->reached_before.bits);
     lull_facts_clear(&verifier->reported);
     lull_facts_clear(&verifier->warned);
-    for (size_t i = 0; i < STRIPES; i++) lull_facts_clear(&verifier->stripes[i].handles);
+    for (size_t i = 0; i < STRIPES; i++) {
+        lull_facts_clear(&verifier->stripes[i].handles);
+        lull_facts_clear(&verifier->stripes[i].given_up);
+    }
     free(verifier);
 }
 

@@ -22,6 +22,7 @@ enum { LULL_VERIFIER_STRIPE_BITS = 6, LULL_POISON = 0xdb }; // a word of poison 
 typedef struct {
     LULL_OWN_LINE lull_mutex lock; // for the shadows and states of the holders that hash here
     lull_fact_table handles;       // guard: lock
+    lull_fact_table given_up;      // objects since lull_free; guard: lock
 } lull_verifier_stripe;
 
 // The objects that one retrace reached, a bit for each granule below bytes.
@@ -40,6 +41,8 @@ typedef struct {
     bool failed; // for lack of memory
     lull_reached reached;
     lull_fact_table reported;
+    lull_fact_table lenders;           // objects that have a weak slot, or one that a stack or another object reports
+    size_t lender_start, lender_bytes; // the latest of those
     size_t *stack, depth, capacity;
 } lull_retrace;
 
@@ -67,8 +70,9 @@ struct lull_verifier {
 
     lull_statics statics;
 
-    lull_mutex warned_lock; // it may be taken under a stripe's
-    lull_fact_table warned; // guard: warned_lock
+    _Atomic bool has_given_up; // lull_free was ever called; relaxed: a stop comes before it matters
+    lull_mutex warned_lock;    // it may be taken under a stripe's
+    lull_fact_table warned;    // guard: warned_lock
 
     lull_verifier_stripe stripes[1 << LULL_VERIFIER_STRIPE_BITS];
 };
@@ -127,6 +131,8 @@ void lull_shadow_check_target(const lull_retrace *retrace, size_t holder, const 
 
 // reported_slots.c
 void lull_retrace_reported(lull_retrace *retrace, size_t holder, const void *slot, size_t offset, size_t target);
+void lull_retrace_reported_weakly(const lull_retrace *retrace, size_t holder, size_t offset);
+bool lull_was_stored_lately(const lull_verifier *verifier, size_t offset);
 void lull_retrace_find_vanished(const lull_retrace *retrace);
 
 // left_out.c
@@ -145,6 +151,9 @@ typedef struct {
 // Warns if the word is poison, or points at an object that is freed. condemned is the one that it points into if that
 // is about to be, and otherwise LULL_NO_OBJECT.
 void lull_name_stale_word(lull_verifier *verifier, lull_place place, uintptr_t word, size_t condemned);
+
+// Warns if the target of an object's slot was given to lull_free. The caller holds no stripe.
+void lull_name_given_up(lull_verifier *verifier, lull_place place, size_t target);
 
 // books.c. Aborts unless the bins, the pool and the ledger agree with the blocks.
 void lull_verifier_audit_books(const lull_verifier *verifier);
@@ -165,7 +174,12 @@ lull_description lull_describe_as(const lull_memory *memory, const lull_type_inf
 lull_description lull_describe_slot(const lull_memory *memory, size_t holder, const void *slot);
 __attribute__((noreturn, cold)) void lull_fault_freed(const char *call, const char *role, const void *address,
                                                       lull_description object);
-typedef enum { LULL_SIGN_LEFT_OUT_FIELD, LULL_SIGN_LEFT_OUT_STATIC, LULL_SIGN_STALE_WORD } lull_sign;
+typedef enum {
+    LULL_SIGN_LEFT_OUT_FIELD,
+    LULL_SIGN_LEFT_OUT_STATIC,
+    LULL_SIGN_STALE_WORD,
+    LULL_SIGN_GIVEN_UP
+} lull_sign;
 // Whether to warn: once for each detail, and only for a few with one sign in holders of one type id, which may be 0.
 bool lull_is_news(lull_verifier *verifier, lull_sign sign, uint32_t holder_type, size_t detail);
 

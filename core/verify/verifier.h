@@ -34,6 +34,16 @@ uintptr_t lull_verifier_store(lull_verifier *verifier, const char *call, const v
 void lull_verifier_check_not_freed(const lull_verifier *verifier, const char *call, const char *role,
                                    const void *address);
 
+// For lull_free. It aborts at a second call for the same object.
+void lull_verifier_given_up(lull_verifier *verifier, const void *object);
+
+// Aborts if the slot is freed, or is late and the thread has not settled.
+void lull_verifier_weak_load(const lull_verifier *verifier, const void *slot, bool has_settled);
+
+// The caller has the value stack to itself. The second aborts if it has changed since the first without a barrier.
+void lull_verifier_stack_parked(lull_verifier *verifier, const void *stack);
+void lull_verifier_check_stack(lull_verifier *verifier, const void *stack);
+
 typedef enum { LULL_HANDLE_MADE, LULL_HANDLE_USED, LULL_HANDLE_FREED } lull_handle_event;
 // Aborts if a freed handle is used, or freed again.
 void lull_verifier_handle(lull_verifier *verifier, const char *call, const void *handle, lull_handle_event event);

@@ -3,205 +3,265 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/hash.h"
+#include "base/race_window.h"
 
-enum {
-    SHARDS = 1 << LULL_FINALIZER_SHARD_BITS,
-    LEAST_BUCKET_BITS = 3, // a cache line
-    RECORDS_PER_LOCK = 64, // these two keep a hold of a shard's lock near a microsecond
-    BUCKETS_PER_STEP = 16,
-    RECORD_BYTES = sizeof(lull_finalizer_record) + 2 * sizeof(void *), // with malloc's word and a bucket
-};
+typedef struct lull_open_batch open_batch;
 
-void lull_finalizer_table_init(lull_finalizer_table *table, lull_memory *memory) {
-    table->memory = memory;
-    lull_handles_init(&table->kept, &memory->ledger);
-    for (lull_finalizer_shard *shard = table->shards; shard < table->shards + SHARDS; shard++) {
-        shard->lock = LULL_MUTEX;
-        CDS_INIT_LIST_HEAD(&shard->young);
-        CDS_INIT_LIST_HEAD(&shard->old);
-        CDS_INIT_LIST_HEAD(&shard->unseen);
-    }
-}
-
-static void discard(struct cds_list_head *records) {
-    lull_finalizer_record *record, *next;
-    cds_list_for_each_entry_safe (record, next, records, link) free(record);
-    CDS_INIT_LIST_HEAD(records);
+void lull_finalizer_table_init(lull_finalizer_table *table, lull_marking *marking) {
+    table->marking = marking;
+    table->lock = LULL_MUTEX;
+    lull_handles_init(&table->kept, &marking->memory->ledger);
+    CDS_INIT_LIST_HEAD(&table->batches);
+    CDS_INIT_LIST_HEAD(&table->judged);
+    lull_finalizer_index_init(&table->index);
 }
 
 void lull_finalizer_table_destroy(lull_finalizer_table *table) {
-    for (lull_finalizer_shard *shard = table->shards; shard < table->shards + SHARDS; shard++) {
-        discard(&shard->young);
-        discard(&shard->old);
-        free(shard->buckets.heads);
-        free(shard->former.heads);
-    }
+    lull_batches_discard(&table->batches);
+    lull_finalizer_index_destroy(&table->index);
     lull_handles_destroy(&table->kept);
 }
 
-// By span, so that a thread's neighbouring objects share a shard and other threads' do not.
-static lull_finalizer_shard *lock_shard(lull_finalizer_table *table, size_t object) {
-    lull_finalizer_shard *shard = &table->shards[object / LULL_FILTER_SPAN_BYTES % SHARDS];
-    lull_lock(&shard->lock);
-    return shard;
+static lull_ledger *ledger_of(const lull_finalizer_table *table) { return &table->marking->memory->ledger; }
+static uint64_t latest_snapshot(const lull_finalizer_table *table) { return table->marking->remset.seals; }
+
+static void keep_charges(lull_finalizer_table *table, lull_finalizer_batch *batch, size_t kept) {
+    lull_ledger_add_record(ledger_of(table), ((int64_t)kept - batch->charges) * LULL_RECORD_BYTES);
+    batch->charges = (uint8_t)kept;
 }
 
-static size_t index_in(const lull_finalizer_buckets *buckets, size_t object) {
-    return lull_hash(object) >> (64 - buckets->bits);
-}
+// ---- Adding ----
 
-static struct cds_hlist_head *bucket_for(const lull_finalizer_shard *shard, size_t object) {
-    bool waits = shard->former.heads && index_in(&shard->former, object) >= shard->moved;
-    const lull_finalizer_buckets *buckets = waits ? &shard->former : &shard->buckets;
-    return &buckets->heads[index_in(buckets, object)];
-}
-
-static lull_finalizer_record *record_of(struct cds_hlist_node *node) {
-    return cds_hlist_entry(node, lull_finalizer_record, same_hash);
-}
-
-// Keeps the old buckets if there is no memory for new ones.
-static void begin_resize(lull_finalizer_shard *shard) {
-    unsigned bits = 64 - (unsigned)__builtin_clzl(shard->count | 1 << (LEAST_BUCKET_BITS - 1));
-    if (bits <= shard->buckets.bits && bits + 2 >= shard->buckets.bits) return;
-    struct cds_hlist_head *heads = calloc((size_t)1 << bits, sizeof *heads);
-    if (!heads) return;
-    shard->former = shard->buckets;
-    shard->buckets = (lull_finalizer_buckets){heads, bits};
-    shard->moved = 0;
-}
-
-// One step towards buckets that suit the count. True if there are more to take.
-static bool fit_buckets(lull_finalizer_shard *shard) {
-    lull_finalizer_buckets *former = &shard->former;
-    if (!former->heads) begin_resize(shard);
-    for (int i = 0; i < BUCKETS_PER_STEP && former->heads; i++) {
-        for (struct cds_hlist_node *node = former->heads[shard->moved++].next, *next; node; node = next) {
-            next = node->next;
-            cds_hlist_add_head(node, bucket_for(shard, record_of(node)->object));
-        }
-        if (shard->moved >> former->bits) {
-            free(former->heads);
-            former->heads = NULL;
-        }
+// Needs the lock.
+static void close_batch(lull_finalizer_table *table, open_batch *open) {
+    if (open->batch && open->snapshot == latest_snapshot(table)) {
+        open->batch->flags |= LULL_BATCH_CLOSED;
+        keep_charges(table, open->batch, open->batch->charges - (open->capacity - open->count));
     }
-    return former->heads;
+    open->batch = NULL;
+    open->capacity = open->count;
 }
 
-static void unregister(lull_finalizer_shard *shard, lull_finalizer_record *record, struct cds_list_head *to) {
-    cds_hlist_del(&record->same_hash);
-    cds_list_del(&record->link);
-    cds_list_add_tail(&record->link, to);
-    shard->count--;
+void lull_finalizer_table_close(lull_finalizer_table *table, lull_open_batches *open) {
+    for (open_batch *each = open->kinds; each < open->kinds + sizeof open->kinds / sizeof *each; each++) {
+        if (!each->batch) continue;
+        lull_lock(&table->lock);
+        close_batch(table, each);
+        lull_unlock(&table->lock);
+    }
 }
 
-void lull_finalizer_record_free(lull_finalizer_record *record, lull_handle_cache *cache, lull_barrier *barrier) {
+static _Atomic uint64_t *latest_order(lull_finalizer_table *table, unsigned kind) {
+    return &table->latest_orders[(kind & LULL_FINALIZE_ANY_THREAD) != 0];
+}
+
+// It is twice the size of what the last one came to hold, so a thread that adds few takes little.
+__attribute__((noinline)) static lull_result open_another(lull_finalizer_table *table, open_batch *open,
+                                                          unsigned kind) {
     LULL_SECTION();
-    if (record->kept_data) lull_handles_put(cache, barrier, record->kept_data);
-    if (record->kept_object) lull_handles_put(cache, barrier, record->kept_object);
-    free(record);
-    lull_ledger_add_record(&barrier->memory->ledger, -(int64_t)RECORD_BYTES);
+    size_t capacity = (size_t)lull_clamp(2 * (int64_t)open->count, 1, LULL_MOST_BATCH_RECORDS);
+    for (; !lull_ledger_charge_record(ledger_of(table), (int64_t)capacity * LULL_RECORD_BYTES); capacity = 1)
+        if (capacity == 1) return lull_fail(LULL_NO_MEMORY, "no room for a finalizer under heap_limit_bytes");
+    lull_finalizer_batch *batch = malloc(sizeof *batch + capacity * sizeof *batch->records);
+    if (!batch) {
+        lull_ledger_add_record(ledger_of(table), -(int64_t)capacity * LULL_RECORD_BYTES);
+        return lull_fail(LULL_NO_MEMORY, "no memory for a finalizer");
+    }
+    if (kind & LULL_FINALIZE_AT_DESTROY) lull_flag_set(&table->runs_at_destroy, true);
+    lull_lock(&table->lock);
+    close_batch(table, open);
+    *open = (open_batch){batch, latest_snapshot(table), table->next_order += LULL_MOST_BATCH_RECORDS, 0,
+                         (unsigned)capacity};
+    *batch = (lull_finalizer_batch){
+        .order = open->order, .epoch = (uint32_t)open->snapshot, .charges = (uint8_t)capacity, .flags = (uint8_t)kind};
+    cds_list_add_tail(&batch->link, &table->batches);
+    if (kind & LULL_FINALIZE_IN_REVERSE)
+        atomic_store_explicit(latest_order(table, kind), open->order, memory_order_relaxed);
+    lull_unlock(&table->lock);
+    return LULL_OK;
 }
 
-static bool take_handles(lull_finalizer_record *record, lull_handle_cache *cache, lull_barrier *barrier) {
-    if (record->flags & LULL_FINALIZE_TRACE_DATA) {
-        record->kept_data = lull_handles_take(cache, barrier, (uintptr_t)record->data);
-        if (!record->kept_data) return false;
-    }
-    if (!(record->flags & LULL_FINALIZE_WITH_OBJECT)) return true;
-    record->kept_object = lull_handles_take(cache, barrier, 0);
-    return record->kept_object;
+// Only the latest batch grows, so the order of the batches is that of their records, whatever threads made them.
+static bool has_room(lull_finalizer_table *table, const open_batch *open, unsigned kind) {
+    return open->count < open->capacity && open->snapshot == latest_snapshot(table) &&
+           (!(kind & LULL_FINALIZE_IN_REVERSE) ||
+            open->order == atomic_load_explicit(latest_order(table, kind), memory_order_relaxed));
 }
 
-static bool insert(lull_finalizer_table *table, lull_finalizer_record *record) {
-    if (!atomic_load_explicit(&table->used, memory_order_relaxed))
-        atomic_store_explicit(&table->used, true, memory_order_relaxed);
-    lull_finalizer_shard *shard = lock_shard(table, record->object);
-    fit_buckets(shard);
-    bool inserted = shard->buckets.heads;
-    if (inserted) {
-        cds_hlist_add_head(&record->same_hash, bucket_for(shard, record->object));
-        cds_list_add_tail(&record->link, &shard->young);
-        shard->count++;
+lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_open_batches *open, lull_handle_cache *cache,
+                                     lull_barrier *barrier, lull_finalizer_record record, unsigned flags) {
+    _Static_assert(LULL_BATCH_KIND == (1 | 8 | 16), "these bits make the index");
+    unsigned kind = flags & LULL_BATCH_KIND;
+    open_batch *to = &open->kinds[(kind & 1) | kind >> 2];
+    if (LULL_RARELY(!has_room(table, to, kind)) && open_another(table, to, kind) != LULL_OK) return LULL_NO_MEMORY;
+    if ((flags & LULL_FINALIZE_TRACE_DATA &&
+         !(record.kept_data = lull_handles_take(cache, barrier, (uintptr_t)record.data))) ||
+        (flags & LULL_FINALIZE_WITH_OBJECT && !(record.kept_object = lull_handles_take(cache, barrier, 0)))) {
+        lull_record_let_go(&record, cache, barrier);
+        return lull_fail(LULL_NO_MEMORY, "no memory for a finalizer, from the system or under heap_limit_bytes");
     }
-    lull_unlock(&shard->lock);
-    return inserted;
+    to->batch->records[to->count] = record;
+    LULL_RACE_WINDOW("finalizer written");
+    lull_batch_set_count(to->batch, ++to->count);
+    return LULL_OK;
 }
 
-lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_handle_cache *cache, lull_barrier *barrier,
-                                     const lull_finalizer_record *wanted) {
-    lull_ledger *ledger = &table->memory->ledger;
-    LULL_SECTION();
-    if (!lull_ledger_charge_record(ledger, RECORD_BYTES))
-        return lull_fail(LULL_NO_MEMORY, "no room for a finalizer under heap_limit_bytes");
-    lull_finalizer_record *record = malloc(sizeof *record);
-    if (record) {
-        *record = *wanted;
-        if (take_handles(record, cache, barrier) && insert(table, record)) return LULL_OK;
-        lull_finalizer_record_free(record, cache, barrier);
-    } else {
-        lull_ledger_add_record(ledger, -(int64_t)RECORD_BYTES);
+// ---- Moving to the index, and cancelling. Both need the lock. ----
+
+// It takes its charge along. False if there is no memory.
+static bool move_to_index(lull_finalizer_table *table, lull_finalizer_batch *batch, size_t index) {
+    lull_finalizer_batch *single = malloc(sizeof *single + sizeof *single->records);
+    if (!single) return false;
+    *single = (lull_finalizer_batch){
+        .order = batch->order + index, .count = 1, .charges = 1, .flags = batch->flags & LULL_BATCH_KIND};
+    single->records[0] = batch->records[index];
+    if (!lull_finalizer_index_add(&table->index, single)) {
+        free(single);
+        return false;
     }
-    return lull_fail(LULL_NO_MEMORY, "no memory for a finalizer, from the system or under heap_limit_bytes");
+    batch->records[index].object = LULL_RECORD_GONE;
+    batch->charges--;
+    return true;
+}
+
+// No cancellation needs to look at the same record again.
+static size_t cancel_in_batches(lull_finalizer_table *table, struct cds_list_head *batches, lull_handle_cache *cache,
+                                lull_barrier *barrier, size_t object) {
+    size_t cancelled = 0;
+    lull_finalizer_batch *batch, *next;
+    cds_list_for_each_entry_safe (batch, next, batches, link) {
+        size_t count = lull_batch_count(batch);
+        for (size_t i = batch->first; i < count; i++) {
+            lull_finalizer_record *record = &batch->records[i];
+            if (record->object == object) {
+                lull_record_let_go(record, cache, barrier);
+                record->object = LULL_RECORD_GONE;
+                cancelled++;
+            }
+            if (i == batch->first && (record->object == LULL_RECORD_GONE ||
+                                      (record->object != LULL_RECORD_DUE && move_to_index(table, batch, i))))
+                batch->first++;
+        }
+        if (batch->first < count || !(batch->flags & LULL_BATCH_CLOSED)) continue;
+        cds_list_del(&batch->link);
+        lull_batch_free(batch, ledger_of(table));
+    }
+    return cancelled;
 }
 
 size_t lull_finalizer_table_cancel(lull_finalizer_table *table, lull_handle_cache *cache, lull_barrier *barrier,
                                    size_t object) {
-    CDS_LIST_HEAD(cancelled);
-    lull_finalizer_shard *shard = lock_shard(table, object);
-    for (struct cds_hlist_node *node = shard->count ? bucket_for(shard, object)->next : NULL, *next; node;
-         node = next) {
-        next = node->next;
-        if (record_of(node)->object == object) unregister(shard, record_of(node), &cancelled);
-    }
-    lull_unlock(&shard->lock);
+    lull_lock(&table->lock);
+    size_t count = cancel_in_batches(table, &table->batches, cache, barrier, object) +
+                   cancel_in_batches(table, &table->judged, cache, barrier, object);
+    lull_unlock(&table->lock);
+    LULL_RACE_WINDOW("batches searched");
 
-    size_t count = 0;
+    LULL_SECTION();
+    CDS_LIST_HEAD(cancelled);
+    lull_finalizer_index_take(&table->index, object, &cancelled);
     for (struct cds_list_head *link = cancelled.next, *next; link != &cancelled; link = next, count++) {
         next = link->next;
-        lull_finalizer_record_free(cds_list_entry(link, lull_finalizer_record, link), cache, barrier);
+        lull_finalizer_batch *single = cds_list_entry(link, lull_finalizer_batch, link);
+        lull_record_let_go(single->records, cache, barrier);
+        lull_batch_free(single, ledger_of(table));
     }
     return count;
 }
 
-static void let_others_in(lull_finalizer_shard *shard) {
-    lull_unlock(&shard->lock);
-    lull_lock(&shard->lock);
+// ---- Choosing ----
+
+// False if a survivor had to stay.
+static bool judge_records(lull_finalizer_table *table, lull_finalizer_batch *batch, bool at_destroy) {
+    const lull_memory *memory = table->marking->memory;
+    bool all_moved = true;
+    for (size_t i = batch->first, count = lull_batch_count(batch); i < count; i++) {
+        lull_finalizer_record *record = &batch->records[i];
+        if (record->object >= LULL_RECORD_DUE) continue;
+        if (at_destroy || lull_is_condemned(memory, record->object))
+            lull_record_make_due(record, memory);
+        else
+            all_moved &= move_to_index(table, batch, i);
+    }
+    return all_moved;
 }
 
-static void choose_in_shard(const lull_memory *memory, lull_finalizer_shard *shard, struct cds_list_head *dead) {
-    lull_lock(&shard->lock);
-    lull_list_move_all(&shard->young, &shard->unseen);
-    if (memory->full) lull_list_move_all(&shard->old, &shard->unseen);
-    for (size_t seen = 1; !cds_list_empty(&shard->unseen); seen++) {
-        lull_finalizer_record *record = cds_list_first_entry(&shard->unseen, lull_finalizer_record, link);
-        if (lull_is_condemned(memory, record->object)) {
-            record->epoch = (uint32_t)memory->epoch;
-            unregister(shard, record, dead);
-        } else {
-            record->flags |= LULL_FINALIZER_SURVIVED;
-            cds_list_del(&record->link);
-            cds_list_add_tail(&record->link, lull_is_newborn(memory, record->object) ? &shard->young : &shard->old);
+// Leaves only the records that are due, and returns how many.
+static size_t compact(lull_finalizer_batch *batch) {
+    lull_finalizer_record *records = batch->records;
+    size_t kept = 0;
+    for (size_t i = batch->first, count = lull_batch_count(batch); i < count; i++) {
+        if (records[i].object != LULL_RECORD_DUE) continue;
+        if (!kept) batch->order += i;
+        records[kept++] = records[i];
+    }
+    for (size_t i = 0; !(batch->flags & LULL_FINALIZE_IN_REVERSE) && i < kept / 2; i++) {
+        lull_finalizer_record earlier = records[i];
+        records[i] = records[kept - 1 - i];
+        records[kept - 1 - i] = earlier;
+    }
+    batch->first = 0;
+    lull_batch_set_count(batch, kept);
+    return kept;
+}
+
+static void judge_batch(lull_finalizer_table *table, lull_finalizer_batch *batch, bool at_destroy,
+                        struct cds_list_head *dead) {
+    cds_list_del(&batch->link);
+    bool waits =
+        at_destroy ? !(batch->flags & LULL_FINALIZE_AT_DESTROY) : batch->epoch == (uint32_t)latest_snapshot(table);
+    if (waits || !judge_records(table, batch, at_destroy)) {
+        if (!waits) batch->flags |= LULL_BATCH_STUCK;
+        table->stuck_count += !waits;
+        cds_list_add_tail(&batch->link, &table->judged);
+        return;
+    }
+    batch->epoch = (uint32_t)table->marking->memory->epoch;
+    keep_charges(table, batch, compact(batch));
+    if (batch->charges)
+        cds_list_add_tail(&batch->link, dead);
+    else
+        free(batch);
+}
+
+void lull_finalizer_table_choose(lull_finalizer_table *table, bool at_destroy, struct cds_list_head *dead) {
+    lull_lock(&table->lock);
+    if (cds_list_empty(&table->judged)) table->stuck_count = 0; // or a fork has cut the last choice short
+    // Those that are opened meanwhile come last, and need no look.
+    for (uint64_t last_order = table->next_order; !cds_list_empty(&table->batches);) {
+        lull_finalizer_batch *batch = cds_list_first_entry(&table->batches, lull_finalizer_batch, link);
+        if (batch->order > last_order) break;
+        judge_batch(table, batch, at_destroy, dead);
+        lull_unlock(&table->lock);
+        LULL_RACE_WINDOW("batch judged");
+        lull_lock(&table->lock);
+    }
+    cds_list_splice(&table->judged, &table->batches);
+    CDS_INIT_LIST_HEAD(&table->judged);
+    lull_unlock(&table->lock);
+    lull_finalizer_index_choose(&table->index, table->marking->memory, at_destroy, dead);
+}
+
+static bool keep_objects_in(struct cds_list_head *batches, unsigned flags, lull_marker *marker) {
+    bool found = false;
+    lull_finalizer_batch *batch;
+    cds_list_for_each_entry (batch, batches, link) {
+        if ((batch->flags & flags) != flags) continue;
+        const lull_finalizer_record *end = batch->records + lull_batch_count(batch);
+        for (const lull_finalizer_record *record = batch->records + batch->first; record < end; record++) {
+            if (record->object != LULL_RECORD_DUE || !record->kept_object) continue;
+            if (!marker) return true;
+            lull_marker_add_slots(marker, &record->kept_object->word, 1);
+            found = true;
         }
-        if (seen % RECORDS_PER_LOCK == 0) let_others_in(shard);
     }
-    while (shard->buckets.heads && fit_buckets(shard)) let_others_in(shard);
-    lull_unlock(&shard->lock);
+    return found;
 }
 
-void lull_finalizer_table_choose(lull_finalizer_table *table, struct cds_list_head *dead) {
-    if (!atomic_load_explicit(&table->used, memory_order_relaxed)) return;
-    for (size_t i = 0; i < SHARDS; i++) choose_in_shard(table->memory, &table->shards[i], dead);
-}
-
-void lull_finalizers_keep_objects(struct cds_list_head *dead, lull_marker *marker) {
-    lull_finalizer_record *record;
-    cds_list_for_each_entry (record, dead, link) {
-        if (!record->kept_object) continue;
-        // No barrier: the object is about to be old. Relaxed: the queue's lock publishes it.
-        lull_slot *slot = &record->kept_object->word;
-        __atomic_store_n(slot, (uintptr_t)marker->memory->arena.base + record->object, __ATOMIC_RELAXED);
-        lull_marker_add_slots(marker, slot, 1);
-    }
+bool lull_finalizers_keep_objects(lull_finalizer_table *table, struct cds_list_head *dead, lull_marker *marker) {
+    bool found = keep_objects_in(dead, 0, marker);
+    lull_lock(&table->lock);
+    if (table->stuck_count) found |= keep_objects_in(&table->batches, LULL_BATCH_STUCK, marker);
+    lull_unlock(&table->lock);
+    return found;
 }

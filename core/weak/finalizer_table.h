@@ -1,74 +1,56 @@
-// The registered finalizers, by object and by age. Whatever a finalizer keeps alive it keeps in a handle,
-// so none of this is read in a pause.
+// The registered finalizers. A thread appends them to batches of its own with no lock. The next cycle hands the dead
+// ones on in their batch, and moves the rest to the index; a cancellation does that early.
 //
-// Threads: each shard has its own lock, which the collector holds for a few records at a time.
+// BATCH-SEALED: a thread adds to a batch only in the snapshot that it opened it in, and the collector takes only those
+// of earlier ones. A record of the latest snapshot has an object that its thread held then, which survives the cycle.
+//
+// BATCH-FIRST: a record moves to the index under the table's lock, and both the collector and a cancellation look at
+// the batches before the index. So neither misses one.
 #ifndef LULL_CORE_WEAK_FINALIZER_TABLE_H
 #define LULL_CORE_WEAK_FINALIZER_TABLE_H
 
-#include <lull/finalizers.h>
-#include <urcu/hlist.h>
-#include <urcu/wfcqueue.h>
-
-#include "base/list.h"
-#include "core/marking/handles.h"
 #include "core/marking/marker.h"
+#include "core/weak/finalizer_index.h"
 
 typedef struct {
-    union {
-        struct cds_list_head link;   // in its shard's young or old list, and then among the dead
-        struct cds_wfcq_node queued; // once it is due
-    };
-    struct cds_hlist_node same_hash;
-    size_t object;
-    lull_finalizer fn;
-    void *data;
-    lull_handle *kept_data, *kept_object; // for LULL_FINALIZE_TRACE_DATA and LULL_FINALIZE_WITH_OBJECT
-    unsigned flags;
-    uint32_t epoch; // the low bits of the cycle that found it dead
-} lull_finalizer_record;
-
-enum { LULL_FINALIZER_SHARD_BITS = 6 };
-enum { LULL_FINALIZER_SURVIVED = 1 << 16 }; // in the flags: a cycle has seen its object alive
-
-typedef struct {
-    struct cds_hlist_head *heads; // NULL if there are none
-    unsigned bits;
-} lull_finalizer_buckets;
-
-typedef struct {
-    LULL_OWN_LINE lull_mutex lock; // guards the rest
-    // A resize moves a few buckets at a time, so that no registration holds up a stop. Those of the former
-    // ones below moved are empty.
-    lull_finalizer_buckets buckets, former;
-    size_t moved;
-    size_t count;
-    struct cds_list_head young, old; // young: not yet seen with a marked object
-    struct cds_list_head unseen;     // while the collector chooses
-} lull_finalizer_shard;
-
-typedef struct {
-    lull_memory *memory;
+    lull_marking *marking; // fixed
     lull_handles kept;
-    _Atomic bool used; // relaxed: a flip comes before it matters
-    lull_finalizer_shard shards[1 << LULL_FINALIZER_SHARD_BITS];
+    // Relaxed, both. The order of the latest batch that runs in reverse, by LULL_FINALIZE_ANY_THREAD: a thread that
+    // must see it has been ordered after its maker by the program. Whether any ever had LULL_FINALIZE_AT_DESTROY.
+    _Atomic uint64_t latest_orders[2];
+    _Atomic bool runs_at_destroy;
+
+    LULL_OWN_LINE lull_mutex lock;
+    struct cds_list_head batches, judged; // guard: lock. The second is empty but while the collector chooses.
+    uint64_t next_order;                  // guard: lock
+    size_t stuck_count;                   // guard: lock
+    lull_finalizer_index index;
 } lull_finalizer_table;
 
-void lull_finalizer_table_init(lull_finalizer_table *table, lull_memory *memory);
+// A thread's open batches, by kind. It starts zeroed.
+typedef struct {
+    struct lull_open_batch {
+        lull_finalizer_batch *batch; // not to be touched after that snapshot
+        uint64_t snapshot, order;
+        unsigned count, capacity;
+    } kinds[8];
+} lull_open_batches;
+
+void lull_finalizer_table_init(lull_finalizer_table *table, lull_marking *marking);
 void lull_finalizer_table_destroy(lull_finalizer_table *table);
 
 // The cache belongs to table->kept.
-lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_handle_cache *cache, lull_barrier *barrier,
-                                     const lull_finalizer_record *wanted);
+lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_open_batches *open, lull_handle_cache *cache,
+                                     lull_barrier *barrier, lull_finalizer_record record, unsigned flags);
 size_t lull_finalizer_table_cancel(lull_finalizer_table *table, lull_handle_cache *cache, lull_barrier *barrier,
                                    size_t object);
+// For a managed thread that is about to detach.
+void lull_finalizer_table_close(lull_finalizer_table *table, lull_open_batches *open);
 
-// Once marking has ended: moves the records of all condemned objects to dead.
-void lull_finalizer_table_choose(lull_finalizer_table *table, struct cds_list_head *dead);
-
-// Gives an active marker the objects of those that are finalized with theirs.
-void lull_finalizers_keep_objects(struct cds_list_head *dead, lull_marker *marker);
-
-// For a record that has run, or will not.
-void lull_finalizer_record_free(lull_finalizer_record *record, lull_handle_cache *cache, lull_barrier *barrier);
+// Once marking has ended: moves the records of all condemned objects to dead. At destroy, with no cycle running and no
+// thread attached, it moves all with LULL_FINALIZE_AT_DESTROY instead.
+void lull_finalizer_table_choose(lull_finalizer_table *table, bool at_destroy, struct cds_list_head *dead);
+// Whether any that it chose is finalized with its object. An active marker, unless it is NULL, is given those objects.
+bool lull_finalizers_keep_objects(lull_finalizer_table *table, struct cds_list_head *dead, lull_marker *marker);
 
 #endif

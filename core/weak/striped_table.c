@@ -11,13 +11,11 @@ enum {
 
 lull_result lull_table_types_add(lull_types *types) {
     const lull_layout layouts[] = {
-        {.name = "lull_table",
-         .flags = LULL_ALL_REFS,
-         .first_ref = offsetof(lull_table, options.data) / sizeof(void *)},
+        {.name = "lull_table", .flags = LULL_ALL_REFS, .first_ref = offsetof(lull_table, roots) / sizeof(void *)},
         {.name = "lull_table_node", .flags = LULL_ALL_REFS},
         {.name = "lull_table_entry",
          .ref_words =
-             LULL_REF(lull_table_entry, next) | LULL_REF(lull_table_entry, table) | LULL_REF(lull_table_entry, weak)},
+             LULL_REF(lull_table_entry, next) | LULL_REF(lull_table_entry, table) | LULL_REF(lull_table_entry, pair)},
     };
     lull_result result = LULL_OK;
     lull_type type;
@@ -26,8 +24,8 @@ lull_result lull_table_types_add(lull_types *types) {
     return result;
 }
 
-void lull_table_init(lull_table *table, const lull_intern_options *options) {
-    table->options = *options;
+void lull_table_init(lull_table *table, bool is_late) {
+    table->is_late = is_late;
     for (size_t i = 0; i < LULL_STRIPES; i++) table->stripes[i] = (lull_stripe){.lock = LULL_MUTEX, .buckets = 1};
 }
 
@@ -77,14 +75,11 @@ static lull_table_place bucket_at(lull_table_place place, size_t bucket) {
     return place;
 }
 
-static size_t top_bit(size_t number) { return (size_t)1 << (63 - __builtin_clzl(number)); }
-
 lull_table_place lull_table_lock(lull_barrier *barrier, lull_table *table, uint64_t hash) {
-    lull_stripe *stripe = &table->stripes[hash >> (64 - LULL_STRIPE_BITS)];
+    lull_stripe *stripe = &table->stripes[lull_stripe_of(hash)];
     lull_lock(&stripe->lock);
-    size_t half = top_bit(stripe->buckets), bucket = hash & (2 * half - 1);
     return bucket_at((lull_table_place){.barrier = barrier, .table = table, .stripe = stripe},
-                     bucket < stripe->buckets ? bucket : bucket - half);
+                     lull_bucket_of(hash, stripe->buckets));
 }
 
 static void link_at(const lull_table_place *place, lull_table_entry *entry) {
@@ -111,7 +106,7 @@ void lull_table_insert(lull_table_place *place, lull_table_entry *entry) {
 }
 
 static void split(const lull_table_place *to) {
-    size_t bucket = to->stripe->buckets++, bit = top_bit(bucket);
+    size_t bucket = to->stripe->buckets++, bit = lull_top_bit(bucket);
     for (lull_table_place from = bucket_at(*to, bucket - bit); lull_table_entry_at(&from);) {
         if (lull_table_entry_at(&from)->hash & bit)
             link_at(to, unlink_at(&from));
@@ -162,7 +157,7 @@ static void drop_nodes(lull_table_place place) {
 
 static void merge(const lull_table_place *place) {
     size_t bucket = --place->stripe->buckets;
-    lull_table_place from = bucket_at(*place, bucket), to = bucket_at(*place, bucket - top_bit(bucket));
+    lull_table_place from = bucket_at(*place, bucket), to = bucket_at(*place, bucket - lull_top_bit(bucket));
     while (lull_table_entry_at(&from)) link_at(&to, unlink_at(&from));
     drop_nodes(from);
 }
@@ -185,14 +180,14 @@ static void condemn(const lull_memory *memory, const void *object) {
 // Mutators remove only entries whose key they hold, so a dead one stays in its table until this runs.
 static void prune_entry(lull_barrier *barrier, lull_table_entry *entry) {
     lull_table *table = lull_load(&entry->table);
-    if (!table || lull_weak_referent(entry->weak) != LULL_CLEARED) return;
+    if (!table || lull_weak_referent(&entry->pair->key) != LULL_CLEARED) return;
     LULL_RACE_WINDOW("pruning");
     lull_table_place place = lull_table_lock(barrier, table, entry->hash);
     for (; lull_table_entry_at(&place) != entry; lull_table_advance(&place))
         LULL_CHECK_RULE("TABLE-PRIVATE", lull_table_entry_at(&place));
     lull_table_remove(&place);
     lull_table_unlock(&place);
-    condemn(barrier->memory, entry->weak);
+    condemn(barrier->memory, entry->pair);
     condemn(barrier->memory, entry);
 }
 

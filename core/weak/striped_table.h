@@ -1,27 +1,21 @@
-// The hash table under weak maps and intern sets. All of it lies in the heap, so the marker needs to know
+// The hash table under weak maps. All of it lies in the heap, so the marker needs to know
 // nothing of it, and a young cycle sees only its young entries.
 //
 // A table is a fixed number of stripes, each a linear hash table: it splits or merges one bucket at a time,
 // and keeps its buckets in the leaves of a radix tree. So no step grows with the table, and shrinking
 // allocates nothing, which lets the collector do it.
 //
-// TABLE-PRIVATE: an entry in a table, and its weak reference, are reached only under their stripe's lock.
+// TABLE-PRIVATE: an entry in a table, and its ephemeron, are reached only under their stripe's lock.
 // So the collector may free them in the cycle that unlinks them.
 //
 // Threads: managed threads and the collector take a stripe's lock, and reach no safepoint under it.
 #ifndef LULL_CORE_WEAK_STRIPED_TABLE_H
 #define LULL_CORE_WEAK_STRIPED_TABLE_H
 
-#include <lull/tables.h>
-
-#include "base/hash.h"
 #include "core/marking/barrier.h"
+#include "core/weak/hash_order.h"
 
-enum {
-    LULL_STRIPE_BITS = 4, // more stripes would contend less, but make an empty table larger than a kilobyte and a half
-    LULL_STRIPES = 1 << LULL_STRIPE_BITS,
-    LULL_TABLE_NODE_BITS = 5, // a node is the largest object that the inline path allocates
-};
+enum { LULL_TABLE_NODE_BITS = 5 }; // a node is the largest object that the inline path allocates
 
 typedef struct {
     void *children[1 << LULL_TABLE_NODE_BITS]; // nodes or, in a leaf, the first entry of each bucket
@@ -35,15 +29,15 @@ typedef struct {
 
 typedef struct {
     lull_stripe stripes[LULL_STRIPES];
-    lull_intern_options options; // fixed; zero in a map. Slots start at its data.
+    bool is_late; // fixed
     void *roots[LULL_STRIPES];
 } lull_table;
 
 typedef struct lull_table_entry {
     struct lull_table_entry *next;
-    lull_table *table; // NULL while it is in none
-    lull_weak *weak;   // fixed; in a map, the key of an ephemeron
-    uint64_t hash;     // fixed; its top bits choose the stripe and its low bits the bucket
+    lull_table *table;    // NULL while it is in none
+    lull_ephemeron *pair; // fixed
+    uint64_t hash;        // fixed; its top bits choose the stripe and its low bits the bucket
 } lull_table_entry;
 
 // A locked stripe, and a slot in the bucket for a hash.
@@ -58,14 +52,8 @@ typedef struct {
 lull_result lull_table_types_add(lull_types *types);
 
 // Fills a newborn table.
-void lull_table_init(lull_table *table, const lull_intern_options *options);
+void lull_table_init(lull_table *table, bool is_late);
 size_t lull_table_count(lull_table *table);
-
-// One to one, and every bit of the result depends on every bit of the word.
-static inline uint64_t lull_table_mix(uint64_t word) {
-    uint64_t hash = lull_hash(word ^ word >> 32);
-    return hash ^ hash >> 32;
-}
 
 // The place is at the start of the bucket.
 lull_table_place lull_table_lock(lull_barrier *barrier, lull_table *table, uint64_t hash);

@@ -23,7 +23,7 @@ typedef struct {
     char *cursor, *limit;
 } lull_run;
 
-/* The start of every lull_thread. Only poll is written while the thread runs by any other. */
+/* The start of every lull_thread. Only poll and finalizers_due are written while the thread runs by any other. */
 typedef struct {
     uint32_t poll;           /* not 0: take the slow path */
     uint32_t row_count;      /* types whose id is below this have a row */
@@ -36,6 +36,7 @@ typedef struct {
     uint8_t newborn_tag;     /* the side byte of a newborn object; one with a trace callback has another bit too */
     uint8_t uncarded;        /* a holder with any of these bits in its side byte cannot go by cards */
     uint8_t card_stamp;      /* in the cards that are remembered */
+    uint8_t finalizers_due;
     struct lull_frame *frames;
 } lull_thread_head;
 

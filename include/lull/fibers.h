@@ -14,7 +14,7 @@ typedef struct lull_fiber lull_fiber;
 typedef struct {
     void *stack; /* its lowest address; not needed with LULL_PRECISE_ROOTS */
     size_t stack_bytes;
-    unsigned flags; /* these three: as in lull_thread_options, for this fiber */
+    unsigned flags; /* these three: as in lull_thread_options, for this fiber; trace_roots takes no lock */
     void (*trace_roots)(void *data, lull_tracer *tracer);
     void *data;
 } lull_fiber_options;
@@ -32,6 +32,16 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
 lull_result lull_fiber_tie(lull_thread *self, lull_fiber *fiber, void *object, void (*release)(void *), void *data);
 /* For a parked fiber, or NULL. It calls no release. Afterwards its stack may be freed. */
 void lull_fiber_destroy(lull_thread *self, lull_fiber *fiber);
+
+/* Value stacks, for coroutines that have no machine stack. One is an object whose layout has LULL_VALUE_STACK and a
+ * trace, and whose first word is Lull's. It lives and dies like any other object.
+ *
+ * This parks the thread's running stack, returns it, and has the thread run `stack` instead; either may be NULL. It is
+ * no safepoint. A running stack is a root, and its thread uses plain stores on all that its trace reads and reports, so
+ * it may push, pop and reallocate. Nothing of that changes while it is parked, except a slot by lull_store with the
+ * stack as holder. Its trace never runs beside its thread or itself, and so may also clear what lies above the top.
+ * ref_words take the barrier as ever. Any thread may run a parked stack, and a thread that detaches parks its own. */
+void *lull_value_stack_switch(lull_thread *self, void *stack);
 
 LULL_END_API
 

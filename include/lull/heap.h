@@ -19,7 +19,8 @@ typedef struct {
 
 lull_result lull_heap_create(const lull_options *options, lull_heap **out);
 /* LULL_WRONG_STATE while a program thread is attached. Otherwise attaches the caller to run the queued
- * finalizers and deferred frees, drops other finalizers, joins the service's threads and unmaps all. */
+ * finalizers, then those with LULL_FINALIZE_AT_DESTROY, and the deferred frees. It drops other finalizers, joins the
+ * service's threads and unmaps all. */
 lull_result lull_heap_destroy(lull_heap *heap);
 
 LULL_END_API

@@ -11,6 +11,7 @@ enum {
     /* No other object's trace ever visits a slot that this one's does, and references enter them only by stores that
      * name it as the holder. Then its young referents die young, and weak reads never cost a long pause. */
     LULL_PRIVATE_SLOTS = 2,
+    LULL_VALUE_STACK = 4, /* see lull_value_stack_switch in fibers.h; it implies LULL_PRIVATE_SLOTS */
 };
 /* A field's bit in ref_words. A field that has none does not compile or, at an index that is no constant, traps. */
 #define LULL_REF(type, field) LULL_REF_AT(offsetof(type, field))
@@ -41,6 +42,11 @@ typedef struct {
      * It takes no lock and calls only lull_trace_*, which read their slots before they return. Other
      * fields that it reads are atomic, or fixed before the object's first safepoint. */
     void (*trace)(const void *object, lull_tracer *tracer);
+    /* Instead of trace and LULL_ALL_REFS, for an object that is an array of entries from word first_ref on. Under the
+     * same rules, it visits the slots inside those from index first up to end, which may be zeroed ones that rounding
+     * up has added. A young cycle then reads only the entries that were written, and stores cost as with ref_words. */
+    void (*trace_entries)(const void *object, size_t first, size_t end, lull_tracer *tracer);
+    size_t entry_bytes; /* a multiple of the word */
 } lull_layout;
 
 typedef struct {
@@ -70,6 +76,20 @@ LULL_INLINE void *lull_alloc(lull_thread *self, lull_type type, size_t size) {
     run->cursor = object + (size_class + 1) * LULL_GRANULE_BYTES;
     return object;
 }
+
+/* As lull_alloc, but no safepoint, and so it fails at the hard limit without collecting. The thread must still poll. */
+void *lull_try_alloc(lull_thread *self, lull_type type, size_t size);
+/* As lull_alloc. alignment is a power of two up to 4096, and size is rounded up to it. */
+void *lull_alloc_aligned(lull_thread *self, lull_type type, size_t size, size_t alignment);
+
+/* Says that an object, or NULL, is dead. Unless its layout has a callback it is zeroed, so it keeps nothing alive, and
+ * a large one's memory goes back to the system. Only a cycle that finds it unreachable reuses it, clears its weak
+ * references or finalizes it, so a mistake finds zeros and never another object. No other thread may be using it. */
+void lull_free(lull_thread *self, void *object);
+/* A safepoint. Gives the object with the new size, or a copy and then lull_free's the old one. Added bytes are zero.
+ * The result is aligned as lull_alloc's, and takes barriers at once. NULL changes nothing, and comes at the hard limit
+ * or for a layout with a callback. No other thread may be using the object. */
+void *lull_realloc(lull_thread *self, void *object, size_t size);
 
 /* Every other write to a slot goes through these. holder is the address that lull_alloc returned; on arm64 its
  * top byte is ignored. For a slot among the roots it is NULL, or any address outside the heap. Stores release, loads
@@ -109,7 +129,14 @@ void lull_fill(lull_thread *self, void *holder, void *first_slot, const void *va
 void lull_defer_free(lull_thread *self, void *memory, void (*release)(void *));
 /* address lies in an object that the caller keeps alive, or outside the heap (NULL, 0). */
 void *lull_object_start(const lull_heap *heap, const void *address);
-size_t lull_object_size(const lull_heap *heap, const void *address); /* as rounded up */
+size_t lull_object_size(const lull_heap *heap, const void *address);    /* as rounded up */
+lull_type lull_object_type(const lull_heap *heap, const void *address); /* its id is 0 outside the heap */
+
+/* Calls visit for each object of the type that existed at the call, among them the unreachable that no cycle has freed.
+ * It stops the world to list them. visit runs after that, managed, and may do anything but jump out. */
+lull_result lull_each_object(lull_thread *self, lull_type type,
+                             void (*visit)(lull_thread *self, void *object, void *data), void *data);
+
 LULL_INLINE void lull_keep_alive(const void *object) { __asm__ volatile("" : : "r"(object) : "memory"); }
 /* Outside memory that objects own. It counts toward the target, but not the hard limit. */
 void lull_external_bytes_add(lull_thread *self, int64_t delta);

@@ -20,7 +20,7 @@ LULL_BEGIN_API
  *   heap_profile, heap_snapshot: a path; see profile.h and inspect.h             [at creation only]
  *   heap_profile_period_bytes: the most between samples, for a profile that starts later; default auto
  *   name              labels the heap's metrics and trace                        [at creation only]
- *   watchdog          name a thread that holds up a stop for this long; default 5s
+ *   watchdog          name a thread that holds up a stop for this long, while another waits; default 5s
  * If lull_options names mode=stop_the_world and generational=off, plain stores may replace barriers. */
 lull_result lull_configure(lull_heap *heap, const char *settings);
 

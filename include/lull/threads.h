@@ -17,12 +17,13 @@ typedef struct {
     const char *name;
     unsigned flags;
     /* Reports more roots, such as an interpreter's value stack, while the thread is at rest. It may
-     * run on another thread, while other mutators run. */
+     * run on another thread, while other mutators run. It takes no lock. */
     void (*trace_roots)(void *data, lull_tracer *tracer);
     void *data;
 } lull_thread_options;
 
-/* A thread is attached to one heap at a time (else LULL_WRONG_STATE). A nested attach ignores options
+/* A thread may be attached to several heaps, and is managed in one at a time: it attaches (else LULL_WRONG_STATE) or
+ * turns managed only while it is native in all the others. A nested attach ignores options
  * and enters the managed state; its detach restores the state before. Exiting detaches a thread, after
  * the first round of pthread key destructors, which may still use it. One that exits after lull_native_enter
  * must have no frame pushed and nothing left for trace_roots to report. */

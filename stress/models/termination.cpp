@@ -1,6 +1,6 @@
 // The memory orders of the end of marking, with weak reads. It also mirrors what cycle.hpp and world.hpp name.
 //
-// Mirrors core/weak/weak.c: lull_weak_is_dead, revive, lull_weak_revive, lull_weak_clear_dead
+// Mirrors core/weak/weak.c: lull_weak_is_dead, lull_weak_keep, lull_weak_revive, lull_weak_clear_dead
 // Mirrors threads/collector/tracing.c: lull_cycle_settle
 // Mirrors core/memory/sweep.c: sweep_cells
 //

@@ -3,7 +3,7 @@
 // Mirrors core/marking/grey.c: lull_grey_admits_revival, lull_grey_open_for_log, lull_grey_take, lull_grey_leave,
 //   lull_grey_await_work, lull_grey_begin_ending, lull_grey_finish_ending
 // Mirrors core/marking/snapshot_log.c: lull_snapshot_flush
-// Mirrors core/weak/weak.c: lull_weak_revive, revive, lull_weak_clear_dead
+// Mirrors core/weak/weak.c: lull_weak_revive, lull_weak_keep, lull_weak_clear_dead
 // Mirrors core/marking/barrier.h: lull_barrier_overwrote
 // Mirrors threads/collector/tracing.c: marking_has_ended, lull_cycle_mark, lull_cycle_settle
 // Mirrors threads/collector/crew.c: lull_crew_mark

@@ -1,4 +1,5 @@
 // A stop is real: it waits for every managed thread, and none runs inside it.
+#include "tests/support/mistakes.h"
 #include "tests/support/mutators.h"
 
 #include <sched.h>
@@ -43,15 +44,30 @@ static int loop_back_stderr(void) {
     return saved;
 }
 
+static void collect_once(lull_thread *self, mutator *own) {
+    (void)own;
+    lull_collect(self);
+}
+
+COLLECTOR_TEST(stops, one_that_holds_nobody_up_is_not_named, "watchdog=1ms") {
+    capture_stderr();
+    uint64_t epoch = lull_schedule(heap);
+    while (!lull_poll_word(self)) usleep(100);
+    usleep(30000);
+    cr_assert_str_empty(captured_stderr());
+    lull_wait(self, epoch);
+}
+
 COLLECTOR_TEST(stops, a_thread_that_does_not_poll_is_waited_for_and_named, "verify=on watchdog=30ms") {
     spinner state = {0};
     mutator other = {.heap = heap, .body = spin, .data = &state, .options.name = "laggard"};
     mutator_start(&other);
     AWAIT(self, state.started);
     int saved = loop_back_stderr();
-    uint64_t epoch = lull_schedule(heap);
+    mutator waiter = {.heap = heap, .body = collect_once};
+    mutator_start(&waiter);
     lull_call_native(self, watch_the_stop, &other);
-    lull_wait(self, epoch);
+    mutator_join(self, &waiter);
     dup2(saved, STDERR_FILENO);
     state.finished = true;
     mutator_join(self, &other);

@@ -45,6 +45,7 @@ static void hold_up(void *(*make)(void *), const char *request) {
     uint32_t states[2];
     lull_world_init(&world, 2);
     world.watchdog.patience_ns = PATIENCE_MS * LULL_MS;
+    world.watchdog.waiters = 1;
     lull_member_join(&resting, &world, &states[0], "resting");
     lull_member_join(&laggard, &world, &states[1], "lag\ngard");
     lull_member_turn_managed(&laggard);

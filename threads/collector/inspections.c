@@ -28,7 +28,9 @@ static void *ask_and_wait(void *data) {
         asked->leader->lead();
         lull_lock(&inspections->lock);
     }
+    lull_counter_add(&inspections->world->watchdog.waiters, 1);
     while (!asked->done) lull_condition_wait(&inspections->served, &inspections->lock, LULL_NEVER);
+    lull_counter_add(&inspections->world->watchdog.waiters, -1);
     lull_unlock(&inspections->lock);
     return NULL;
 }

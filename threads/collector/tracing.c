@@ -1,7 +1,9 @@
 #include "threads/collector/tracing.h"
 
 #include "base/race_window.h"
+#include "core/marking/ephemerons.h"
 #include "core/marking/restart.h"
+#include "core/marking/weak_slots.h"
 #include "core/weak/weak.h"
 #include "threads/collector/flip.h"
 
@@ -30,8 +32,11 @@ static void open_snapshot(lull_cycle *cycle) {
 
 static bool marking_has_ended(const lull_mutators *mutators) {
     if (!lull_grey_begin_ending(&mutators->marking->grey)) return false;
+    lull_verdict_withhold(mutators->marking);
     lull_world_handshake(mutators->world, lull_thread_flush_log);
-    return lull_grey_finish_ending(&mutators->marking->grey);
+    bool has_ended = lull_grey_finish_ending(&mutators->marking->grey);
+    if (!has_ended) lull_verdict_give(mutators->marking);
+    return has_ended;
 }
 
 // With the world stopped, and nothing that this snapshot needs left in a thread's log. It resumes the world.
@@ -130,6 +135,7 @@ void lull_cycle_mark(lull_cycle *cycle) {
     const lull_mutators *mutators = cycle->mutators;
     lull_grey *grey = &mutators->marking->grey;
     bool holds_late = cycle->info.epoch % LATE_HOLD_PERIOD == 0;
+    lull_verdict_give(mutators->marking); // a fork may have cut an attempt to end short
     if (mutators->stress && !holds_late) hold_open(cycle);
     open_snapshot(cycle);
     lull_crew_mark(cycle->crew);
@@ -141,28 +147,62 @@ void lull_cycle_mark(lull_cycle *cycle) {
     lull_cycle_end_phase(cycle, LULL_PHASE_MARK);
 }
 
-void lull_cycle_settle(lull_cycle *cycle) {
+// A reader may be between loading a referent and testing it, so it is seen off before anything is marked or freed.
+static void clear_weak(lull_cycle *cycle, bool objects_too, bool is_last) {
+    const lull_mutators *mutators = cycle->mutators;
+    bool has_changed = (objects_too && lull_weak_clear_dead(mutators->marking, is_last)) || cycle->interrupted;
+    cycle->cleared |= has_changed;
+    has_changed |= lull_weak_slots_clear(mutators->marking, is_last);
+    if (is_last) lull_ephemerons_forget(mutators->marking);
+    if (has_changed) lull_world_handshake(mutators->world, lull_thread_flush_log);
+    LULL_RACE_WINDOW("weak references cleared");
+}
+
+// What finalizers and counted objects still need.
+static void mark_the_spared(lull_cycle *cycle) {
     const lull_mutators *mutators = cycle->mutators;
     lull_grey *grey = &mutators->marking->grey;
     lull_marker *marker = &cycle->crew->marker;
+    lull_grey_enter(grey, false, &marker->active);
+    lull_finalizers_keep_objects(mutators->finalizer_table, &cycle->dead, marker);
+    lull_crew_mark(cycle->crew);
+    if (!mutators->bridges->tried) return;
+    lull_grey_enter(grey, false, &marker->active);
+    lull_bridges_spare(mutators->bridges, &marker->tracer);
+    lull_crew_mark(cycle->crew);
+}
+
+// Weak references clear before that marking, and late ones after it. So do the slots of the holders that it finds.
+static void settle_in_two_steps(lull_cycle *cycle, bool spares_some) {
+    lull_marking *marking = cycle->mutators->marking;
+    bool has_late = lull_flag(&marking->has_late);
+    if (cycle->interrupted) lull_verdict_withhold(marking);
+    clear_weak(cycle, true, !has_late);
+    if (cycle->interrupted && spares_some) lull_marking_scan_all_again(marking); // the fork may have cut that marking
+    mark_the_spared(cycle);
+    LULL_RACE_WINDOW("spared objects marked");
+    lull_verdict_give(marking);
+    clear_weak(cycle, has_late, true);
+}
+
+void lull_cycle_settle(lull_cycle *cycle) {
+    const lull_mutators *mutators = cycle->mutators;
+    lull_grey *grey = &mutators->marking->grey;
     LULL_CHECK(lull_cycle_stage(cycle) == LULL_STAGE_DECIDED);
     LULL_RACE_WINDOW("marking decided");
     flag_read_kept(cycle);
-    cycle->cleared = lull_weak_clear_dead(mutators->marking) || cycle->interrupted;
-    if (cycle->cleared) lull_world_handshake(mutators->world, lull_thread_flush_log);
-    LULL_RACE_WINDOW("weak references cleared");
-
-    lull_finalizer_table_choose(mutators->finalizer_table, &cycle->dead);
-    if (!cds_list_empty(&cycle->dead) || cycle->interrupted) {
-        lull_grey_enter(grey, false, &marker->active);
-        lull_finalizers_keep_objects(&cycle->dead, marker);
-        lull_crew_mark(cycle->crew);
-    }
-    if (mutators->bridges->tried) {
-        lull_grey_enter(grey, false, &marker->active);
-        lull_bridges_spare(mutators->bridges, &marker->tracer);
-        lull_crew_mark(cycle->crew);
-    }
+    lull_finalizer_table_choose(mutators->finalizer_table, false, &cycle->dead);
+    bool spares_some =
+        lull_finalizers_keep_objects(mutators->finalizer_table, &cycle->dead, NULL) || mutators->bridges->tried;
+    bool marks_again = spares_some || cycle->interrupted;
+    if (!marks_again) lull_verdict_give(mutators->marking);
+    lull_intern_sets_prune(mutators->intern_sets, marks_again);
+    if (marks_again)
+        settle_in_two_steps(cycle, spares_some);
+    else
+        clear_weak(cycle, true, true);
+    lull_intern_sets_free_dead(mutators->intern_sets);
+    lull_batches_sort(&cycle->dead);
     lull_bridges_judge(mutators->bridges);
     lull_grey_move(grey, LULL_STAGE_DECIDED, LULL_STAGE_IDLE);
     lull_cycle_end_phase(cycle, LULL_PHASE_WEAK);

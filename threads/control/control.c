@@ -224,7 +224,9 @@ static void await_change(lull_control *control) {
     lull_service *collector = control->parts.collector;
     lull_service_wake_if_dormant(collector);
     int64_t deadline_ns = lull_service_is_running(collector) ? LULL_NEVER : lull_now_ns() + RETRY_NS;
+    lull_counter_add(&control->parts.world->watchdog.waiters, 1);
     lull_condition_wait(&control->cycle_finished, &control->lock, deadline_ns);
+    lull_counter_add(&control->parts.world->watchdog.waiters, -1);
 }
 
 void lull_control_stress(lull_control *control) {

@@ -16,7 +16,9 @@ void lull_finalizer_queues_init(lull_finalizer_queues *queues, lull_service *ser
 }
 
 static void arm_timer(lull_finalizer_queues *queues) {
-    lull_task_timer_arm(&queues->timer, lull_record_queue_length(&queues->main));
+    bool has_work = lull_record_queue_length(&queues->main);
+    if (queues->due_flag) __atomic_store_n(queues->due_flag, has_work && !queues->timer.in_task, __ATOMIC_RELAXED);
+    lull_task_timer_arm(&queues->timer, has_work);
 }
 
 void lull_finalizer_queues_configure(lull_finalizer_queues *queues, const lull_settings *settings) {
@@ -86,16 +88,23 @@ void lull_finalizer_queues_await_backlog(lull_finalizer_queues *queues, bool is_
 }
 
 void lull_finalizer_queues_hand_over(lull_finalizer_queues *queues, uint64_t epoch, struct cds_list_head *dead) {
-    lull_record_queue any_thread, others;
+    lull_lock(&queues->lock);
+    bool is_closing = queues->closing;
+    lull_unlock(&queues->lock);
+    lull_record_queue any_thread, others, unwanted;
     lull_record_queue_init(&any_thread);
     lull_record_queue_init(&others);
-    lull_finalizer_record *record, *next;
-    cds_list_for_each_entry_safe (record, next, dead, link)
-        lull_record_queue_add(record->flags & LULL_FINALIZE_ANY_THREAD ? &any_thread : &others, record);
+    lull_record_queue_init(&unwanted);
+    lull_finalizer_batch *batch, *next;
+    cds_list_for_each_entry_safe (batch, next, dead, link) {
+        lull_record_queue *to = batch->flags & LULL_FINALIZE_ANY_THREAD ? &any_thread : &others;
+        lull_record_queue_add(is_closing && !(batch->flags & LULL_FINALIZE_AT_DESTROY) ? &unwanted : to, batch);
+    }
     CDS_INIT_LIST_HEAD(dead);
 
     lull_lock(&queues->lock);
-    lull_record_queue *background = queues->closing ? &queues->dropped : &queues->background;
+    lull_record_queue *background = &queues->background;
+    lull_record_queue_move_all(&unwanted, &queues->dropped);
     bool had_caught_up = !backlog_counts(queues, true).queued;
     lull_record_queue_move_all(&any_thread, background);
     lull_record_queue_move_all(&others, queues->designated ? &queues->main : background);
@@ -110,6 +119,13 @@ void lull_finalizer_queues_hand_over(lull_finalizer_queues *queues, uint64_t epo
 void lull_finalizer_queues_await(lull_finalizer_queues *queues, uint64_t epoch) {
     lull_lock(&queues->lock);
     while (queues->finalized_epoch < epoch) lull_condition_wait(&queues->progress, &queues->lock, LULL_NEVER);
+    lull_unlock(&queues->lock);
+}
+
+void lull_finalizer_queues_await_hand_over(lull_finalizer_queues *queues, uint64_t epoch) {
+    lull_lock(&queues->lock);
+    while (queues->handed_epoch < epoch)
+        lull_condition_wait(&queues->progress, &queues->lock, lull_now_ns() + BACKLOG_LOOK_NS);
     lull_unlock(&queues->lock);
 }
 
@@ -167,7 +183,7 @@ void lull_finalizer_round_end(lull_finalizer_queues *queues, const lull_finalize
     lull_unlock(&queues->lock);
 }
 
-lull_result lull_finalizer_queues_designate(lull_finalizer_queues *queues, const char *name) {
+lull_result lull_finalizer_queues_designate(lull_finalizer_queues *queues, const char *name, uint8_t *due_flag) {
     lull_result result = LULL_OK;
     lull_lock(&queues->lock);
     if (queues->designated)
@@ -175,12 +191,14 @@ lull_result lull_finalizer_queues_designate(lull_finalizer_queues *queues, const
                            queues->designated);
     else
         queues->designated = name;
+    if (result == LULL_OK) queues->due_flag = due_flag;
     lull_unlock(&queues->lock);
     return result;
 }
 
 static void end_designation(lull_finalizer_queues *queues) {
     queues->designated = NULL;
+    queues->due_flag = NULL;
     queues->timer.in_task = false; // the thread may have ended in a finalizer
     queues->timer.last_task_end_ns = 0;
     lull_record_queue_move_all(&queues->main, &queues->background);

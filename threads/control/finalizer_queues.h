@@ -21,7 +21,7 @@ typedef struct {
     lull_mutex lock; // guards the rest, but for taking from a queue
     lull_record_queue background, main, dropped;
     lull_backlog backlog;
-    bool closing; // the heap is being destroyed, so what cycles find now is dropped
+    bool closing; // the heap is being destroyed, so what cycles find now is dropped, or is for its last round
 
     bool in_round; // the background queue has a consumer
     lull_condition progress;
@@ -30,6 +30,7 @@ typedef struct {
     int64_t stalled_at_count; // run_count when a wait for room last gave up, or -1
 
     const char *designated; // the name of that thread, or NULL
+    uint8_t *due_flag;      // its own, for lull_finalizers_due; relaxed: it takes the lock before it runs any
     lull_task_timer timer;
 } lull_finalizer_queues;
 
@@ -51,6 +52,8 @@ void lull_finalizer_queues_hand_over(lull_finalizer_queues *queues, uint64_t epo
 void lull_finalizer_queues_await(lull_finalizer_queues *queues, uint64_t epoch);
 void lull_finalizer_queues_await_room(lull_finalizer_queues *queues, uint64_t epoch);
 
+// For the thread that destroys the heap: until that cycle's finalizers are queued.
+void lull_finalizer_queues_await_hand_over(lull_finalizer_queues *queues, uint64_t epoch);
 // A thread has registered that many more. If true, it should make the second call, in the native state. That waits
 // until enough have run, or they are stuck. The designated thread never waits for its own queue.
 bool lull_finalizer_queues_note_added(lull_finalizer_queues *queues, int64_t count);
@@ -75,8 +78,8 @@ bool lull_finalizer_round_begin(lull_finalizer_queues *queues, lull_finalizer_ro
 // If it could not be run, its records stay queued and nobody is kept waiting for them.
 void lull_finalizer_round_end(lull_finalizer_queues *queues, const lull_finalizer_round *round, bool ran);
 
-// name must last until the thread resigns, which moves its queue to the background.
-lull_result lull_finalizer_queues_designate(lull_finalizer_queues *queues, const char *name);
+// name and due_flag must last until the thread resigns, which moves its queue to the background.
+lull_result lull_finalizer_queues_designate(lull_finalizer_queues *queues, const char *name, uint8_t *due_flag);
 void lull_finalizer_queues_resign(lull_finalizer_queues *queues);
 bool lull_finalizer_queues_have_designated(lull_finalizer_queues *queues);
 int lull_finalizer_queues_fd(lull_finalizer_queues *queues);

@@ -9,9 +9,9 @@ void lull_record_queue_init(lull_record_queue *queue) {
 
 static cds_wfcq_head_ptr_t head_of(lull_record_queue *queue) { return (cds_wfcq_head_ptr_t){._h = &queue->head}; }
 
-static lull_finalizer_record *record_of(struct cds_wfcq_node *node) {
+static lull_finalizer_batch *batch_of(struct cds_wfcq_node *node) {
     LULL_CHECK(node);
-    return caa_container_of(node, lull_finalizer_record, queued);
+    return caa_container_of(node, lull_finalizer_batch, queued);
 }
 
 static void count_up(_Atomic size_t *count, size_t more, memory_order order) {
@@ -23,10 +23,11 @@ size_t lull_record_queue_length(const lull_record_queue *queue) {
            atomic_load_explicit(&queue->taken, memory_order_relaxed);
 }
 
-void lull_record_queue_add(lull_record_queue *queue, lull_finalizer_record *record) {
-    cds_wfcq_node_init(&record->queued);
-    cds_wfcq_enqueue(head_of(queue), &queue->tail, &record->queued);
-    count_up(&queue->added, 1, memory_order_release);
+void lull_record_queue_add(lull_record_queue *queue, lull_finalizer_batch *batch) {
+    size_t count = lull_batch_count(batch);
+    cds_wfcq_node_init(&batch->queued);
+    cds_wfcq_enqueue(head_of(queue), &queue->tail, &batch->queued);
+    count_up(&queue->added, count, memory_order_release);
 }
 
 void lull_record_queue_move_all(lull_record_queue *from, lull_record_queue *to) {
@@ -36,16 +37,23 @@ void lull_record_queue_move_all(lull_record_queue *from, lull_record_queue *to) 
     count_up(&to->added, length, memory_order_release);
 }
 
-const lull_finalizer_record *lull_record_queue_first(lull_record_queue *queue) {
-    return record_of(__cds_wfcq_first_blocking(head_of(queue), &queue->tail));
+lull_finalizer_batch *lull_record_queue_first(lull_record_queue *queue) {
+    return batch_of(__cds_wfcq_first_blocking(head_of(queue), &queue->tail));
 }
 
-lull_finalizer_record *lull_record_queue_take(lull_record_queue *queue) {
+lull_finalizer_record lull_record_queue_take(lull_record_queue *queue, lull_ledger *ledger) {
     LULL_SECTION();
     count_up(&queue->taken, 1, memory_order_relaxed);
-    return record_of(__cds_wfcq_dequeue_blocking(head_of(queue), &queue->tail));
+    lull_finalizer_batch *batch = lull_record_queue_first(queue);
+    size_t left = lull_batch_count(batch) - 1;
+    lull_finalizer_record record = batch->records[left];
+    lull_batch_set_count(batch, left);
+    if (!left) lull_batch_free(batch_of(__cds_wfcq_dequeue_blocking(head_of(queue), &queue->tail)), ledger);
+    return record;
 }
 
 void lull_record_queue_discard(lull_record_queue *queue) {
-    while (lull_record_queue_length(queue)) free(lull_record_queue_take(queue));
+    for (struct cds_wfcq_node *node; (node = __cds_wfcq_dequeue_blocking(head_of(queue), &queue->tail));)
+        free(batch_of(node));
+    count_up(&queue->taken, lull_record_queue_length(queue), memory_order_relaxed);
 }

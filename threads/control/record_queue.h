@@ -2,7 +2,7 @@
 #ifndef LULL_THREADS_CONTROL_RECORD_QUEUE_H
 #define LULL_THREADS_CONTROL_RECORD_QUEUE_H
 
-#include "core/weak/finalizer_table.h"
+#include "core/weak/finalizer_batch.h"
 
 // It must not move. Those who add to it hold one lock.
 typedef struct {
@@ -18,7 +18,8 @@ void lull_record_queue_init(lull_record_queue *queue);
 // Frees the records unrun, at teardown.
 void lull_record_queue_discard(lull_record_queue *queue);
 
-void lull_record_queue_add(lull_record_queue *queue, lull_finalizer_record *record);
+// The batch is not empty.
+void lull_record_queue_add(lull_record_queue *queue, lull_finalizer_batch *batch);
 // In constant time. The caller is the consumer of from.
 void lull_record_queue_move_all(lull_record_queue *from, lull_record_queue *to);
 
@@ -26,7 +27,7 @@ void lull_record_queue_move_all(lull_record_queue *from, lull_record_queue *to);
 size_t lull_record_queue_length(const lull_record_queue *queue);
 
 // For the consumer, which has seen that there is one.
-const lull_finalizer_record *lull_record_queue_first(lull_record_queue *queue);
-lull_finalizer_record *lull_record_queue_take(lull_record_queue *queue);
+lull_finalizer_batch *lull_record_queue_first(lull_record_queue *queue);
+lull_finalizer_record lull_record_queue_take(lull_record_queue *queue, lull_ledger *ledger);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "threads/mutator/attach.h"
 #include "threads/mutator/fibers.h"
+#include "threads/mutator/value_stacks.h"
 
 // A log that was being written or flushed may be torn. The next snapshot does without it.
 static void drop_logs(lull_thread *thread) {
@@ -15,6 +16,8 @@ static void bury(lull_member *member) {
     drop_logs(thread);
     if (thread->verifier) lull_verifier_seal_newest(thread->verifier, &thread->newest);
     if (thread->fiber) lull_fiber_abandon(thread);
+    // One that was in use may be torn, so it stays running for good and nothing reads it.
+    if (lull_member_is_native(&thread->member)) lull_value_stack_park(thread);
     lull_large_give_up(&thread->allocator, &thread->large);
     // The compiler may have put off the inline path's store of a cursor, so all of its runs count as objects.
     for (lull_source *source = thread->allocator.active; source && !thread->verifier; source = source->next_active)

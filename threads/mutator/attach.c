@@ -8,6 +8,7 @@
 #include "base/race_window.h"
 #include "threads/mutator/fibers.h"
 #include "threads/mutator/transitions.h"
+#include "threads/mutator/value_stacks.h"
 
 // What a nested detach restores.
 typedef struct lull_nesting {
@@ -24,7 +25,9 @@ static _Thread_local bool is_ending; // the key's destructor has been called on 
 static _Thread_local const lull_thread *ended_for_it;
 
 lull_thread *lull_current(const lull_heap *heap) {
-    return lull_attached && lull_attached->mutators->heap == heap ? lull_attached : NULL;
+    lull_thread *each = lull_attached;
+    while (each && each->mutators->heap != heap) each = each->next_attachment;
+    return each;
 }
 
 static void count_thread(const lull_thread *self, int change) {
@@ -53,6 +56,8 @@ static void leave_heap(lull_thread *self) {
     lull_flag_set(&self->exiting, true);
     if (self->fiber) lull_fiber_abandon(self);
     if (self->designated) lull_finalizer_queues_resign(self->mutators->finalizer_queues);
+    lull_value_stack_park(self);
+    lull_finalizer_table_close(self->mutators->finalizer_table, &self->batches);
     lull_handle_cache_empty(&self->handles);
     lull_handle_cache_empty(&self->kept_handles);
     lull_allocator_retire(&self->allocator);
@@ -60,8 +65,12 @@ static void leave_heap(lull_thread *self) {
     LULL_RACE_WINDOW("logs handed over");
     lull_member_leave(&self->member);
     free_records(self);
-    lull_attached = NULL;
-    pthread_setspecific(exit_key, NULL);
+    lull_attached = self->next_attachment;
+    if (lull_attached) {
+        lull_attached->is_aside = false;
+        lull_track_adopt(lull_attached->track);
+    }
+    pthread_setspecific(exit_key, lull_attached);
     lull_control_report(self->mutators->control, 0);
     count_thread(self, -1);
 }
@@ -88,17 +97,32 @@ static void forget_dead_frames(lull_thread *self) {
     lull_flag_set(&self->exiting, false);
 }
 
+// Each takes a turn at being managed, from the last to the first, which stays so.
+static void forget_all_dead_frames(void) {
+    size_t count = 0;
+    for (lull_thread *each = lull_attached; each; each = each->next_attachment, count++)
+        lull_flag_set(&each->exiting, true);
+    while (count--) {
+        lull_thread *last = lull_attached;
+        while (last->next_attachment) last = last->next_attachment;
+        if (last != lull_attached && !lull_member_is_native(&lull_attached->member))
+            lull_thread_turn_native(lull_attached);
+        forget_dead_frames(last);
+    }
+}
+
 // The program's own destructors may still use the thread, and some of them run after this one. Setting the key
 // again puts the detach off until the next round.
 static void detach_at_exit(void *data) {
-    lull_thread *self = data;
-    forget_dead_frames(self);
-    bool puts_off = !is_ending && pthread_setspecific(exit_key, self) == 0;
+    forget_all_dead_frames();
+    bool puts_off = !is_ending && pthread_setspecific(exit_key, data) == 0;
     is_ending = true;
     if (puts_off) return;
-    leave_heap(self);
-    ended_for_it = self;
-    lull_thread_free(self);
+    ended_for_it = lull_attached;
+    for (lull_thread *self; (self = lull_attached); lull_thread_free(self)) {
+        if (lull_member_is_native(&self->member)) lull_thread_turn_managed(self, false);
+        leave_heap(self);
+    }
 }
 
 lull_result lull_exit_key_retain(void) {
@@ -160,9 +184,12 @@ static lull_result prepare(lull_thread *self, const lull_thread_options *options
 
 lull_result lull_thread_attach(lull_mutators *mutators, const lull_thread_options *options, bool is_service,
                                lull_thread **out) {
-    if (lull_attached && lull_attached->mutators != mutators && !leave_inherited_heap(lull_attached))
-        return lull_fail(LULL_WRONG_STATE, "this thread is attached to another heap; detach it first");
-    if (lull_attached) return attach_again(lull_attached, out);
+    if (lull_attached && lull_attached->mutators != mutators && !lull_member_is_native(&lull_attached->member) &&
+        !leave_inherited_heap(lull_attached))
+        return lull_fail(LULL_WRONG_STATE,
+                         "this thread is managed in another heap; turn native there, or detach, first");
+    lull_thread *attached = lull_current(mutators->heap);
+    if (attached) return attach_again(attached, out);
     if (options->flags & ~(unsigned)LULL_PRECISE_ROOTS)
         return lull_fail(LULL_INVALID, "thread flags 0x%x: accepted are 0 and LULL_PRECISE_ROOTS", options->flags);
 
@@ -179,6 +206,8 @@ lull_result lull_thread_attach(lull_mutators *mutators, const lull_thread_option
         return result;
     }
     count_thread(self, 1);
+    if (lull_attached) lull_attached->is_aside = true;
+    self->next_attachment = lull_attached;
     lull_attached = self;
     lull_track_adopt(self->track);
     lull_member_join(&self->member, mutators->world, &self->head.poll, name);

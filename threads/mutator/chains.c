@@ -5,11 +5,11 @@
 enum { LEAST_CYCLES = 16 };
 #define PATIENCE_NS (100 * LULL_MS)
 
-void lull_chains_after(lull_thread *self, lull_chain_signs before, const lull_finalizer_record *record) {
+void lull_chains_after(lull_thread *self, lull_chain_signs before, bool has_survived) {
     if (self->dropped_handles == before.dropped_handles || lull_rc_destructions == before.destructions) return;
     lull_counter_add(&self->mutators->finalizer_queues->chain_links[self->is_service], 1);
     // Every link but the first has survived a cycle, which most other garbage has not.
-    if (record->flags & LULL_FINALIZER_SURVIVED) lull_control_follow_up(self->mutators->control);
+    if (has_survived) lull_control_follow_up(self->mutators->control);
 }
 
 // The wait for finalizers is the one that gives up, since a drain's caller may hold a lock that they want.

@@ -16,7 +16,7 @@ typedef struct {
 static inline lull_chain_signs lull_chains_before(const lull_thread *self) {
     return (lull_chain_signs){lull_rc_destructions, self->dropped_handles};
 }
-void lull_chains_after(lull_thread *self, lull_chain_signs before, const lull_finalizer_record *record);
+void lull_chains_after(lull_thread *self, lull_chain_signs before, bool has_survived);
 
 // How many finalizers have shown the sign, on the background thread or else on the designated one.
 static inline int64_t lull_chains_links(const lull_thread *self, bool in_background) {

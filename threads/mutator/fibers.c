@@ -95,6 +95,9 @@ lull_thread *lull_fiber_switch(lull_thread *self, lull_fiber *to, void (*swap)(v
     self->roots.stack.top = next->running_top;
     self->head.frames = next->frames;
     lull_stack_capture(&from->roots.stack, park_and_swap, &call);
+    if (!from->runner || from->runner->fiber != call.from)
+        lull_fatal("lull_fiber_switch: swap returned without switching stacks; a coroutine with no machine stack is "
+                   "no fiber, but a value stack for lull_value_stack_switch");
     lull_frame_pop(from->runner, &frame);
     return from->runner;
 }

@@ -5,22 +5,20 @@
 #include "threads/mutator/chains.h"
 #include "threads/mutator/pressure.h"
 
-enum { KNOWN_FLAGS = LULL_FINALIZE_ANY_THREAD | LULL_FINALIZE_WITH_OBJECT | LULL_FINALIZE_TRACE_DATA };
+enum { KNOWN_FLAGS = LULL_BATCH_KIND | LULL_FINALIZE_WITH_OBJECT | LULL_FINALIZE_TRACE_DATA };
 
 lull_result lull_finalizer_add(lull_thread *self, void *object, lull_finalizer fn, void *data, unsigned flags) {
     lull_check_caller(self, __func__);
     if (!fn) return lull_fail(LULL_INVALID, "finalizer function is NULL");
     if (flags & ~(unsigned)KNOWN_FLAGS)
-        return lull_fail(LULL_INVALID,
-                         "finalizer flags 0x%x: accepted are LULL_FINALIZE_ANY_THREAD, LULL_FINALIZE_WITH_OBJECT and "
-                         "LULL_FINALIZE_TRACE_DATA",
+        return lull_fail(LULL_INVALID, "finalizer flags 0x%x: accepted are the LULL_FINALIZE_ flags of finalizers.h",
                          flags);
     size_t offset = lull_arena_resolve(&self->allocator.memory->arena, (uintptr_t)object);
     if (offset == LULL_NO_OBJECT)
         return lull_fail(LULL_INVALID, "finalizer object %p is not an object of this heap", object);
     lull_result result =
-        lull_finalizer_table_add(self->mutators->finalizer_table, &self->kept_handles, &self->barrier,
-                                 &(lull_finalizer_record){.object = offset, .fn = fn, .data = data, .flags = flags});
+        lull_finalizer_table_add(self->mutators->finalizer_table, &self->batches, &self->kept_handles, &self->barrier,
+                                 (lull_finalizer_record){.object = offset, .fn = fn, .data = data}, flags);
     lull_thread_note_overdraft(self);
     lull_pressure_note_finalizer(self);
     return result;
@@ -35,24 +33,26 @@ size_t lull_finalizer_cancel(lull_thread *self, void *object) {
 
 typedef struct {
     lull_thread *self;
-    lull_finalizer_record *record;
+    lull_finalizer_record record;
 } running_finalizer;
 
 static void end_finalizer(const running_finalizer *running) {
     lull_thread *self = running->self;
     self->finalizing = false;
     LULL_RACE_WINDOW("finalizer run");
-    lull_finalizer_record_free(running->record, &self->kept_handles, &self->barrier);
+    lull_record_let_go(&running->record, &self->kept_handles, &self->barrier);
     lull_counter_add(&self->mutators->finalizer_queues->run_count, 1);
 }
 
 static void run_first(lull_thread *self, lull_record_queue *queue) {
-    __attribute__((cleanup(end_finalizer))) running_finalizer running = {self, lull_record_queue_take(queue)};
-    const lull_finalizer_record *record = running.record;
+    bool has_survived = lull_record_queue_first(queue)->flags & LULL_BATCH_SURVIVED;
+    __attribute__((cleanup(end_finalizer)))
+    running_finalizer running = {self, lull_record_queue_take(queue, &self->allocator.memory->ledger)};
+    const lull_finalizer_record *record = &running.record;
     self->finalizing = true;
     lull_chain_signs signs = lull_chains_before(self);
     record->fn(self, record->kept_object ? lull_load(&record->kept_object->word) : NULL, record->data);
-    lull_chains_after(self, signs, record);
+    lull_chains_after(self, signs, has_survived);
 }
 
 // Returns how many ran. A batch never spans two cycles' finalizers.
@@ -73,7 +73,8 @@ void lull_finalize(lull_thread *self, lull_record_queue *queue, size_t count) { 
 lull_result lull_finalizers_designate(lull_thread *self) {
     lull_check_caller(self, __func__);
     if (self->is_service) return lull_fail(LULL_WRONG_STATE, "the background finalizer thread cannot be designated");
-    lull_result result = lull_finalizer_queues_designate(self->mutators->finalizer_queues, self->member.name);
+    lull_result result = lull_finalizer_queues_designate(self->mutators->finalizer_queues, self->member.name,
+                                                         &self->head.finalizers_due);
     self->designated |= result == LULL_OK;
     return result;
 }

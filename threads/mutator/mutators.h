@@ -3,6 +3,7 @@
 #define LULL_THREADS_MUTATOR_MUTATORS_H
 
 #include "core/inspect/profile.h"
+#include "core/weak/intern_set.h"
 #include "threads/control/control.h"
 #include "threads/control/deferred.h"
 #include "threads/mutator/bridges.h"
@@ -24,6 +25,7 @@ typedef struct lull_mutators {
     lull_deferred *deferred;
     lull_finalizer_table *finalizer_table;
     lull_finalizer_queues *finalizer_queues;
+    lull_intern_sets *intern_sets;
     lull_bridges *bridges;
     lull_recorder *recorder;
     lull_profile *profile;

@@ -4,6 +4,11 @@
 // the thread waits for it. A guarded stack takes two of a process's 65,000 mappings.
 enum { SPARE_FIBERS = 4096, MOST_UNRELEASED = 1024 };
 
+// Nothing scarce is acquired in much less than this, so finalizers that come faster hold little but their records.
+#define ACQUISITION_NS LULL_US
+#define LEAST_LOOK_NS (LULL_FINALIZERS_PER_LOOK / 2 * ACQUISITION_NS)
+enum { RECORDS_PER_ACQUISITION = 32 }; // that many take the bytes that one counts as
+
 typedef struct {
     lull_thread *self;
     uint64_t epoch;
@@ -36,12 +41,21 @@ static void *await_backlog(void *data) {
     return NULL;
 }
 
+void lull_pressure_ask_for_look(lull_thread *self) {
+    if (lull_now_ns() - self->looked_ns < LEAST_LOOK_NS) return;
+    self->is_pressed = true;
+    self->head.row_count = 0;
+}
+
 void lull_pressure_relieve(lull_thread *self) {
     lull_finalizer_queues *queues = self->mutators->finalizer_queues;
     int64_t added = (int64_t)(self->added_finalizers - self->reported_finalizers);
     self->reported_finalizers = self->added_finalizers;
     self->is_pressed = false;
-    lull_control_add_finalizers(self->mutators->control, added);
+    int64_t now_ns = lull_now_ns(), most_scarce = (now_ns - self->looked_ns) / ACQUISITION_NS;
+    self->looked_ns = now_ns;
+    lull_control_add_finalizers(self->mutators->control,
+                                lull_clamp(most_scarce, added / RECORDS_PER_ACQUISITION, added));
     bool is_ahead = lull_finalizer_queues_note_added(queues, added);
     if (self->finalizing) return;
     free_descriptors(self);

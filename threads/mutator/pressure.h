@@ -8,11 +8,10 @@
 // Often enough that few files are opened between two looks, and seldom enough to hide a system call.
 enum { LULL_FINALIZERS_PER_LOOK = 16 };
 
-// Adding one is no safepoint, so the look is left to the thread's next allocation, which this sends the slow way.
+// Adding one is no safepoint, so the look is left to the thread's next allocation, which the first sends the slow way.
+void lull_pressure_ask_for_look(lull_thread *self);
 static inline void lull_pressure_note_finalizer(lull_thread *self) {
-    if (self->added_finalizers++ % LULL_FINALIZERS_PER_LOOK) return;
-    self->is_pressed = true;
-    self->head.row_count = 0;
+    if (self->added_finalizers++ % LULL_FINALIZERS_PER_LOOK == 0) lull_pressure_ask_for_look(self);
 }
 
 // These two are safepoints.

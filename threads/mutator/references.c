@@ -51,18 +51,24 @@ void lull_handle_free(lull_thread *self, lull_handle *handle) {
 }
 
 // kept[0] is the referent.
-static lull_weak *new_weak(lull_thread *self, lull_type type, size_t size, void **kept, size_t kept_count) {
+static lull_weak *new_weak(lull_thread *self, lull_type type, size_t size, void **kept, size_t kept_count,
+                           bool is_late) {
     lull_frame frame;
     lull_frame_push(self, &frame, kept, kept_count);
     lull_weak *weak = lull_alloc(self, type, size);
     lull_frame_pop(self, &frame);
-    if (weak) lull_weak_init(self->barrier.marking, weak, (uintptr_t)kept[0]);
+    if (weak) lull_weak_init(self->barrier.marking, weak, (uintptr_t)kept[0], is_late);
     return weak;
 }
 
 lull_weak *lull_weak_new(lull_thread *self, void *target) {
     lull_check_caller(self, __func__);
-    return new_weak(self, (lull_type){LULL_WEAK_TYPE}, sizeof(lull_weak), &target, 1);
+    return new_weak(self, (lull_type){LULL_WEAK_TYPE}, sizeof(lull_weak), &target, 1, false);
+}
+
+lull_weak *lull_weak_new_late(lull_thread *self, void *target) {
+    lull_check_caller(self, __func__);
+    return new_weak(self, (lull_type){LULL_WEAK_TYPE}, sizeof(lull_weak), &target, 1, true);
 }
 
 void *lull_weak_get(lull_thread *self, lull_weak *weak) {
@@ -75,12 +81,21 @@ bool lull_weak_cleared(lull_thread *self, const lull_weak *weak) {
     return lull_weak_is_dead(self->barrier.marking, weak);
 }
 
-lull_ephemeron *lull_ephemeron_new(lull_thread *self, void *key, void *value) {
-    lull_check_caller(self, __func__);
+static lull_ephemeron *new_ephemeron(lull_thread *self, void *key, void *value, bool is_late) {
     lull_ephemeron *ephemeron = (lull_ephemeron *)new_weak(self, (lull_type){LULL_EPHEMERON_TYPE}, sizeof *ephemeron,
-                                                           (void *[]){key, value}, 2);
+                                                           (void *[]){key, value}, 2, is_late);
     if (ephemeron) ephemeron->value = (uintptr_t)value;
     return ephemeron;
+}
+
+lull_ephemeron *lull_ephemeron_new(lull_thread *self, void *key, void *value) {
+    lull_check_caller(self, __func__);
+    return new_ephemeron(self, key, value, false);
+}
+
+lull_ephemeron *lull_ephemeron_new_late(lull_thread *self, void *key, void *value) {
+    lull_check_caller(self, __func__);
+    return new_ephemeron(self, key, value, true);
 }
 
 void *lull_ephemeron_key(lull_thread *self, lull_ephemeron *ephemeron) { return lull_weak_get(self, &ephemeron->key); }

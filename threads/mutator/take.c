@@ -53,7 +53,7 @@ static void *zero_large(void *large) {
 
 static void *take_large(lull_thread *self, const lull_wanted *wanted) {
     if (!lull_large_reserve(&self->allocator, wanted->type, wanted->size, &self->large)) return NULL;
-    if (lull_page_offset(self->large.grant.dirty_pages) > NATIVE_ZEROING_BYTES)
+    if (lull_page_offset(self->large.grant.dirty_pages) > NATIVE_ZEROING_BYTES && !wanted->stays_managed)
         lull_call_native(self, zero_large, &self->large);
     else
         lull_large_zero(&self->large);

@@ -43,6 +43,7 @@ static void meet_requests(lull_thread *self, uint32_t (*meet)(lull_member *), bo
 }
 
 void lull_thread_turn_managed(lull_thread *self, bool heed_suspension) {
+    if (LULL_RARELY(self->is_aside)) lull_thread_bring_forward(self);
     if (!lull_member_turn_managed_quickly(&self->member))
         meet_requests(self, lull_member_turn_managed, heed_suspension);
 }
@@ -56,6 +57,7 @@ static void *poll_captured(void *self) {
 
 void lull_safepoint_slow(lull_thread *self) {
     lull_check_caller(self, "lull_safepoint");
+    lull_thread_note_safepoint(self);
     lull_stack_capture(&self->roots.stack, poll_captured, self);
 }
 
@@ -98,6 +100,7 @@ static void restore_roots(const root_marks *marks) {
 
 void *lull_call_native(lull_thread *self, void *(*fn)(void *), void *data) {
     lull_check_caller(self, __func__);
+    lull_thread_note_safepoint(self);
     native_call call = {self, fn, data, true};
     lull_frame frame;
     __attribute__((cleanup(restore_roots), unused)) root_marks marks = marks_of(self);
@@ -140,6 +143,7 @@ void lull_native_enter(lull_thread *self) {
     if (!self->roots.precise)
         lull_fatal("lull_native_enter: thread \"%s\" was attached without LULL_PRECISE_ROOTS; use lull_call_native",
                    self->member.name);
+    lull_thread_note_safepoint(self);
     lull_thread_turn_native(self);
 }
 

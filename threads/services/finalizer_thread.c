@@ -46,9 +46,29 @@ void lull_finalizer_thread_init(lull_finalizer_thread *thread, lull_mutators *mu
     thread->service.may_fork = true;
 }
 
+static void run_last_round(lull_mutators *mutators) {
+    if (run_round(mutators) == COULD_NOT_ATTACH)
+        lull_warn("lull_heap_destroy drops queued finalizers: %s", lull_last_error());
+}
+
+// Nothing starts a cycle now but a finalizer.
+static void queue_those_that_remain(lull_mutators *mutators) {
+    lull_finalizer_queues *queues = mutators->finalizer_queues;
+    uint64_t epoch = lull_control_epochs(mutators->control).scheduled;
+    lull_control_await(mutators->control, epoch);
+    lull_finalizer_queues_await_hand_over(queues, epoch);
+    CDS_LIST_HEAD(remaining);
+    lull_finalizer_table_choose(mutators->finalizer_table, true, &remaining);
+    lull_remset_lose(&mutators->marking->remset); // their objects may be young
+    lull_batches_sort(&remaining);
+    lull_finalizer_queues_hand_over(queues, epoch, &remaining);
+}
+
 void lull_finalizer_thread_stop(lull_finalizer_thread *thread) {
     lull_finalizer_queues_close(thread->mutators->finalizer_queues);
     lull_service_stop(&thread->service);
-    if (run_round(thread->mutators) == COULD_NOT_ATTACH)
-        lull_warn("lull_heap_destroy drops queued finalizers: %s", lull_last_error());
+    run_last_round(thread->mutators);
+    if (!lull_flag(&thread->mutators->finalizer_table->runs_at_destroy)) return;
+    queue_those_that_remain(thread->mutators);
+    run_last_round(thread->mutators);
 }

@@ -126,6 +126,14 @@ static void reach_values(record *map) {
             if (each->key->reached) model_reach(each->value.target);
 }
 
+static size_t count_by_iterating(lull_thread *self, record *table) {
+    size_t found = 0;
+    for (lull_cursor cursor = {0}; table->shape->reach ? lull_weak_map_next(self, table->object, &cursor, NULL, NULL)
+                                                       : lull_intern_set_next(self, table->object, &cursor) != NULL;)
+        found++;
+    return found;
+}
+
 static void settle(lull_thread *self, record *table) {
     bool is_map = table->shape->reach;
     unsigned live = 0;
@@ -145,7 +153,8 @@ static void settle(lull_thread *self, record *table) {
     }
     size_t has = is_map ? lull_weak_map_count(self, table->object) : lull_intern_set_count(self, table->object);
     REQUIRE(has == live, "after a quiet full cycle, the %s has %zu entries, not %u", table->shape->name, has, live);
-    table->inner_objects = OBJECTS_PER_ENTRY * live;
+    REQUIRE(count_by_iterating(self, table) == live, "an iteration of the %s missed an entry", table->shape->name);
+    table->inner_objects = is_map ? OBJECTS_PER_ENTRY * live : 0;
 }
 
 static void release(lull_thread *self, record *table) {
@@ -171,12 +180,33 @@ static void replace_table(mutator *m, size_t slot) {
     publish(m, slot_replace(m->self, shelf, slot, value_of(made)));
 }
 
+// Other threads and whole cycles change the table meanwhile. The one key that this thread holds must come once.
+static void iterate(mutator *m, record *map) {
+    record *key = new_any(m);
+    if (!key) return;
+    hold(m, SCRATCH_2, value_of(key));
+    cell *locked = lock_cell(m, map, key->stamp);
+    bool is_put = TRY(lull_weak_map_put(m->self, map->object, key->object, NULL) == LULL_OK);
+    if (is_put) add_entry(locked, key, (value){0});
+    unsigned times = 0;
+    void *met;
+    for (lull_cursor cursor = {0}; lull_weak_map_next(m->self, map->object, &cursor, &met, NULL);) {
+        REQUIRE(lull_object_start(run.heap, met), "an iteration gave the freed key %p", met);
+        times += met == key->object;
+        lull_safepoint(m->self);
+    }
+    REQUIRE(times == is_put, "an iteration gave a key %u times", times);
+    pthread_mutex_unlock(&locked->lock);
+}
+
 static void step(mutator *m) {
     size_t slot = below(m, SHELF_SLOTS);
     value table = slot_get(m->self, shelf, slot);
     hold(m, SCRATCH, table);
     if (!table.target || one_in(m, 8192))
         replace_table(m, slot);
+    else if (table.target->shape == &map_shape && one_in(m, 512))
+        iterate(m, table.target);
     else
         table.target->shape->use(m, table.target);
 }

@@ -13,23 +13,21 @@ static void set_up(void) {
 
 TestSuite(record_queue, .init = set_up, .timeout = TEST_TIMEOUT_S);
 
-// Records are numbered by their object.
+// Records are numbered by their object, and come in batches of up to three.
 static void add_range(lull_record_queue *to, size_t first, size_t end) {
-    for (size_t number = first; number < end; number++) {
-        lull_finalizer_record *record = malloc(sizeof *record);
-        CHECK(record);
-        *record = (lull_finalizer_record){.object = number};
-        lull_record_queue_add(to, record);
+    for (size_t count; first < end; first += count) {
+        count = lull_least(end - first, (size_t)3);
+        lull_finalizer_batch *batch = malloc(sizeof *batch + count * sizeof *batch->records);
+        CHECK(batch);
+        *batch = (lull_finalizer_batch){.count = (uint8_t)count};
+        for (size_t i = 0; i < count; i++) batch->records[count - 1 - i] = (lull_finalizer_record){.object = first + i};
+        lull_record_queue_add(to, batch);
     }
 }
 
 static void take_range(lull_record_queue *from, size_t first, size_t end) {
-    for (size_t number = first; number < end; number++) {
-        const lull_finalizer_record *seen = lull_record_queue_first(from);
-        lull_finalizer_record *record = lull_record_queue_take(from);
-        CHECK(record == seen && record->object == number);
-        free(record);
-    }
+    static lull_ledger ledger;
+    for (size_t number = first; number < end; number++) CHECK(lull_record_queue_take(from, &ledger).object == number);
 }
 
 Test(record_queue, records_leave_in_the_order_in_which_they_came) {

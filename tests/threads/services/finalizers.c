@@ -50,7 +50,7 @@ PRECISE_TEST(finalizer, bad_input_is_named, "") {
         cr_assert(error_has("is not an object of this heap"));
     }
     cr_assert(lull_finalizer_add(self, object, NULL, NULL, 0) == LULL_INVALID && error_has("function is NULL"));
-    cr_assert(lull_finalizer_add(self, object, count_run, NULL, 8) == LULL_INVALID && error_has("flags 0x8"));
+    cr_assert(lull_finalizer_add(self, object, count_run, NULL, 32) == LULL_INVALID && error_has("flags 0x20"));
     cr_assert_eq(lull_finalizer_cancel(self, object), 0);
 }
 
