@@ -1,5 +1,6 @@
 // Finalizers of every kind on the shared graph, in the background and on a designated thread.
 #include <poll.h>
+#include <stdlib.h>
 
 #include "stress/driver/scenario.h"
 
@@ -54,6 +55,7 @@ static void add(mutator *m, record *object) {
                  {WITH_DATA, LULL_FINALIZE_TRACE_DATA, finalize_with_data}};
     size_t which = below(m, 3);
     unsigned bit = kinds[which].bit, flags = kinds[which].flags | (one_in(m, 2) ? LULL_FINALIZE_ANY_THREAD : 0);
+    if (one_in(m, 4)) flags |= one_in(m, 2) ? LULL_FINALIZE_IN_REVERSE : LULL_FINALIZE_AT_DESTROY;
     void *data = object;
     if (bit == WITH_DATA) {
         record **note = data = allocate(m->self, note_type, 2 * sizeof(record *));
@@ -80,19 +82,53 @@ static void cancel(mutator *m, record *object) {
     pthread_mutex_unlock(&object->lock);
 }
 
+// Finalizers of one object, which must run from the last to the first. Guard: the finalizer thread, once it is dead.
+typedef struct series {
+    size_t left;
+    struct series *places[]; // each leads here, and is the data of one finalizer
+} series;
+
+// With no memory, a cycle may leave some for the next.
+static void finalize_in_series(lull_thread *self, void *object, void *data) {
+    (void)self;
+    (void)object;
+    series **place = data, *all = *place;
+    all->left--;
+    REQUIRE(place == &all->places[all->left] || atomic_load_explicit(&run.system_has_failed, memory_order_relaxed),
+            "finalizer %td ran in the turn of %zu", place - all->places, all->left);
+    if (!all->left) free(all);
+    count(&board->done.finalizers, 1);
+}
+
+// Other threads' additions and whole cycles come between them.
+static void add_series(mutator *m) {
+    void *object = allocate(m->self, note_type, 1);
+    if (!object) return;
+    hold(m, SCRATCH, (value){(uintptr_t)object, NULL});
+    size_t length = 1 + below(m, one_in(m, 8) ? 300 : 8);
+    series *all = must_allocate(sizeof *all + length * sizeof *all->places);
+    for (; all->left < length; all->left++) {
+        all->places[all->left] = all;
+        INSIST(lull_finalizer_add(m->self, object, finalize_in_series, &all->places[all->left],
+                                  LULL_FINALIZE_IN_REVERSE | LULL_FINALIZE_ANY_THREAD) == LULL_OK);
+        make_garbage(m->self, below(m, 256));
+    }
+    hold(m, SCRATCH, (value){0});
+}
+
 // Whoever comes first is designated until it detaches.
 static void serve(mutator *m) {
     if (one_in(m, 64)) lull_finalizers_designate(m->self);
     struct pollfd due = {.fd = lull_finalizers_fd(run.heap), .events = POLLIN};
     if (one_in(m, 8))
         lull_finalizers_drain(m->self);
-    else if (poll(&due, 1, 0) > 0)
+    else if (one_in(m, 2) ? lull_finalizers_due(m->self) : poll(&due, 1, 0) > 0)
         lull_finalizers_run(m->self);
 }
 
 static void step(mutator *m) {
     if (one_in(m, 16)) {
-        serve(m);
+        (one_in(m, 4) ? add_series : serve)(m);
         return;
     }
     hold(m, SCRATCH, slot_get(m->self, pick_holder(m), any_slot(m)));
@@ -105,5 +141,6 @@ static void begin_run(mutator *main) {
     note_type = define_type((lull_layout){.name = "finalizer's note"});
 }
 
-SCENARIO(.name = "finalizers", .summary = "finalizers of every kind, cancelled, in the background and in tasks",
-         .step = step, .period = 6, .at[RUN_BEGINS] = begin_run)
+SCENARIO(.name = "finalizers",
+         .summary = "finalizers of every kind, ordered, cancelled, in the background and in tasks", .step = step,
+         .period = 6, .at[RUN_BEGINS] = begin_run)

@@ -45,7 +45,25 @@ static void *await_child(void *child) {
     return NULL;
 }
 
+// Each has a protocol that a fork can cut short, and holds no lock that the child would take.
+static const char *const COMPANIONS[] = {"slots", "late", "stacks", "resizing"};
+enum { COMPANION_COUNT = sizeof COMPANIONS / sizeof *COMPANIONS };
+
+static void notify(mutator *main, moment now) {
+    for (size_t i = 0; i < COMPANION_COUNT; i++)
+        if (scenario_named(COMPANIONS[i])->at[now]) scenario_named(COMPANIONS[i])->at[now](main);
+}
+
+static void begin_run(mutator *main) { notify(main, RUN_BEGINS); }
+static void begin_round(mutator *main) { notify(main, ROUND_BEGINS); }
+static void end_round(mutator *main) { notify(main, ROUND_ENDS); }
+static void end_run(mutator *main) { notify(main, RUN_ENDS); }
+
 static void step(mutator *m) {
+    if (!one_in(m, 500)) {
+        scenario_named(COMPANIONS[below(m, COMPANION_COUNT)])->step(m);
+        return;
+    }
     pid_t child = fork();
     REQUIRE(child >= 0, "the driver cannot fork: error %d", errno);
     if (!child) live_as_child(m);
@@ -54,6 +72,6 @@ static void step(mutator *m) {
 }
 
 SCENARIO(.name = "forks", .summary = "forks at any point of a cycle, whose children go on collecting", .step = step,
-         .period = 8000, .alone = true)
+         .period = 16, .at = {begin_run, begin_round, end_round, end_run}, .alone = true)
 
 #endif
