@@ -88,8 +88,6 @@ static bool start(void) {
     boehm_threads_start();
     handle_forks();
     atomic_store_explicit(&boehm.is_ready, true, memory_order_release);
-    // Lull's frames leave the heap's first address on stacks, where it would keep whatever lay there.
-    lull_handle_new(boehm_own.registered->self, GC_malloc_atomic(1));
     return true;
 }
 

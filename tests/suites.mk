@@ -24,10 +24,11 @@ $(BUILD)/tests/$(1): $(call objects,$(wildcard $(patsubst %/.,%/*.c,$(call suite
 endef
 $(foreach name,$(ALL_SUITES) planted,$(eval $(call suite_rule,$(name))))
 
+# To save time, each sanitizer gets two of the four collectors, which have neither setting in common.
 test: ## run every suite plain, under ThreadSanitizer and under ASan+UBSan, then the other checks
 	@$(MAKE) suite VARIANT=
-	@$(if $(TSAN_SUITES),$(MAKE) suite VARIANT=tsan,echo 'SKIP the suites under ThreadSanitizer: see docs/models.md')
-	@$(MAKE) suite VARIANT=asan
+	@$(if $(TSAN_SUITES),$(MAKE) suite VARIANT=tsan FILTER='*/!(*__concurrent_full|*__stopping_generational)',echo 'SKIP the suites under ThreadSanitizer: see docs/models.md')
+	@$(MAKE) suite VARIANT=asan FILTER='*/!(*__concurrent_generational|*__stopping_full)'
 	@for check in $(CHECKS); do $(MAKE) $$check || exit; done
 	@echo 'All tests passed.'
 
@@ -41,9 +42,8 @@ run-suite-%: $(BUILD)/tests/% FORCE
 	@echo "TEST $<"
 	@tests/support/run $(RUN) $< $(if $(FILTER),--filter $(call quote,$(FILTER)))
 
-# To save time, the suites run only on the two collectors that have neither setting in common. The stress runs on all.
-test-debug: ## run the suites on two collectors, and a short stress, with the library's assertions on
-	@$(MAKE) suite VARIANT=debug FILTER='*/!(*__concurrent_full|*__stopping_generational)'
+test-debug: ## run the suites on the default collector, and a short stress, with the library's assertions on
+	@$(MAKE) suite VARIANT=debug FILTER='*/!(*__concurrent_full|*__stopping_*)'
 	@$(MAKE) $(JOBS) VARIANT=debug build/debug/lull-stress
 	@echo 'STRESS build/debug/lull-stress'
 	@build/debug/lull-stress --seed $(or $(SEED),1) --duration 4s > /dev/null

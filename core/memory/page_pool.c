@@ -99,6 +99,8 @@ bool lull_pool_grow(lull_page_pool *pool, size_t tracts) {
         return false;
     for (size_t index = from * LULL_TRACT_GROUPS; index < to * LULL_TRACT_GROUPS; index++) {
         lull_pool_group(pool, index)->free = UINT64_MAX;
+        // Lull's frames leave the heap's first address on stacks, where it would keep whatever lay there.
+        lull_pool_group(pool, index)->withheld = !index;
         lull_pool_set_group(pool, index, *lull_pool_group(pool, index));
     }
     atomic_store_explicit(&pool->frontier, (uint32_t)(to * LULL_TRACT_PAGES), memory_order_relaxed);
@@ -166,12 +168,12 @@ static int64_t cost_of_taking(const lull_page_pool *pool, lull_extent extent) {
 }
 
 static uint32_t find_or_grow(lull_page_pool *pool, uint32_t count) {
-    uint32_t first = lull_fit_find(&pool->fit, count), frontier = lull_pool_frontier(pool);
-    if (first != LULL_NO_FIT) return first;
-    uint32_t at_hand = lull_fit_run_before(&pool->fit, frontier, count);
-    return lull_pool_grow(pool, lull_round_up(count - at_hand, LULL_TRACT_PAGES) / LULL_TRACT_PAGES)
-               ? frontier - at_hand
-               : LULL_NO_FIT;
+    uint32_t first;
+    while ((first = lull_fit_find(&pool->fit, count)) == LULL_NO_FIT) {
+        uint32_t at_hand = lull_fit_run_before(&pool->fit, lull_pool_frontier(pool), count);
+        if (!lull_pool_grow(pool, lull_round_up(count - at_hand, LULL_TRACT_PAGES) / LULL_TRACT_PAGES)) break;
+    }
+    return first;
 }
 
 // Growing costs only address space, and no stray is known beyond the tables, so this ends soon.

@@ -15,7 +15,7 @@ enum { LULL_GROUP_PAGES = 64, LULL_TRACT_GROUPS = LULL_TRACT_PAGES / LULL_GROUP_
 // Neighbouring pages, a bit for each.
 typedef struct {
     uint64_t free;
-    uint64_t withheld; // free, but being given back
+    uint64_t withheld; // free, but being given back, or the very first
     uint64_t resident; // handed out or paged in, and not given back since
     uint64_t dirty;    // handed out, and not given back since
     uint64_t aged;     // free ever since the last lull_pool_age

@@ -22,6 +22,7 @@ static const struct {
     const char *scenario, *settings;
 } workloads[] = {
     {tour_counted, NULL, ""},
+    {tour_address_space, NULL, ""},
     {tour_reports, NULL, "log=/dev/null trace=/dev/zero"},
     {run_scenario, "mixed", ""},
     {run_scenario, "large", "target_heap_bytes=1M min_heap_bytes=1M verify=on"},

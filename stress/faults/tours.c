@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include <sys/resource.h>
+
 #include "stress/driver/graph.h"
 
 enum { LINKS = 3000, RINGS = 30000 };
@@ -116,4 +118,47 @@ void tour_counted(void) {
     lull_rc_collect_cycles(space);
     REQUIRE(counted(&board->done.finalizers) == counted(&board->done.objects), "a dead cycle was not collected");
     lull_rc_destroy(space);
+}
+
+// A counted object and a traced one hold each other, and are dropped.
+static void link_both_kinds(lull_thread *self, lull_type type, void **root) {
+    lull_rc *space;
+    INSIST(lull_rc_create(0, &space) == LULL_OK);
+    link *counted_link = new_counted(space, sizeof(link));
+    INSIST((*root = lull_alloc(self, type, sizeof(link))) != NULL);
+    INSIST((counted_link->other = lull_rc_handle_new(self, space, *root)) != NULL);
+    lull_rc_proxy *proxy;
+    INSIST((proxy = lull_rc_proxy_new(self, space, counted_link)) != NULL);
+    LULL_SET(self, (link *)*root, other, proxy);
+    lull_rc_release(space, counted_link);
+    lull_rc_collect_mixed(self, space);
+    REQUIRE(!counted(&board->done.finalizers), "a counted object was destroyed while a traced one held it");
+    *root = NULL;
+    lull_rc_collect_mixed(self, space);
+    lull_rc_destroy(space);
+}
+
+// Under a limit on address space a heap reserves as it grows, and a trim closes what is wholly free.
+void tour_address_space(void) {
+    enum { BYTES = 12 << 20 };
+    REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){(rlim_t)16 << 30, RLIM_INFINITY}) == 0, "cannot limit the address space");
+    INSIST(lull_heap_create(NULL, &run.heap) == LULL_OK);
+    lull_thread *self;
+    INSIST(lull_attach(run.heap, &(lull_thread_options){.flags = LULL_PRECISE_ROOTS}, &self) == LULL_OK);
+    lull_type type = define_type((lull_layout){.name = "link", .ref_words = LULL_REF(link, other)});
+    void *root = NULL;
+    lull_frame frame;
+    lull_frame_push(self, &frame, &root, 1);
+    for (int round = 0; round < 2; round++) {
+        char *large;
+        INSIST((large = lull_alloc(self, type, BYTES)) != NULL);
+        REQUIRE(!large[BYTES / 2], "an object is not zeroed");
+        large[BYTES / 2] = 1;
+        lull_collect(self);
+        lull_trim(self);
+    }
+    link_both_kinds(self, type, &root);
+    lull_frame_pop(self, &frame);
+    lull_detach(self);
+    REQUIRE(lull_heap_destroy(run.heap) == LULL_OK, "lull_heap_destroy: %s", lull_last_error());
 }

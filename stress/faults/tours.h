@@ -4,5 +4,6 @@
 
 void tour_reports(void); // logs, traces, listeners, statistics, the census and paths; many waiting ephemerons
 void tour_counted(void);
+void tour_address_space(void);
 
 #endif

@@ -9,6 +9,7 @@ typedef enum { NOTHING_QUEUED, RAN, COULD_NOT_ATTACH } round_result;
 
 typedef struct {
     lull_finalizer_queues *queues;
+    lull_thread *self;
     lull_finalizer_round round;
     bool ran;
 } running_round;
@@ -16,6 +17,7 @@ typedef struct {
 // Also runs if a finalizer ends the thread. The rest of the round then waits for the next cycle.
 static void end_round(void *data) {
     const running_round *running = data;
+    while (running->self && !running->ran && lull_attached) lull_detach(running->self); // nothing waits for its destructors
     lull_finalizer_round_end(running->queues, &running->round, running->ran);
 }
 
@@ -23,11 +25,10 @@ static void end_round(void *data) {
 static round_result run_round(lull_mutators *mutators) {
     running_round running = {.queues = mutators->finalizer_queues};
     if (!lull_finalizer_round_begin(running.queues, &running.round)) return NOTHING_QUEUED;
-    lull_thread *self;
     pthread_cleanup_push(end_round, &running);
-    if (lull_thread_attach(mutators, &(lull_thread_options){.name = NAME}, true, &self) == LULL_OK) {
-        lull_finalize(self, &running.queues->background, running.round.count);
-        lull_detach(self);
+    if (lull_thread_attach(mutators, &(lull_thread_options){.name = NAME}, true, &running.self) == LULL_OK) {
+        lull_finalize(running.self, &running.queues->background, running.round.count);
+        lull_detach(running.self);
         running.ran = true;
     }
     pthread_cleanup_pop(true);

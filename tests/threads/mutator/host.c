@@ -27,7 +27,7 @@ COLLECTOR_TEST(host, a_key_destructor_of_its_own_may_use_and_detach_the_thread, 
 static void *end_thread(void *by_cancel) {
     if (!by_cancel) pthread_exit(NULL);
     pthread_cancel(pthread_self());
-    for (;;) pause();
+    for (;;) pthread_testcancel();
 }
 
 static void end_inside_a_native_call(lull_thread *self, mutator *own) {
