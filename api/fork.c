@@ -47,6 +47,7 @@ static void in_parent(void) {
 }
 
 static void repair(lull_heap *heap) {
+    lull_intern_sets_after_fork(&heap->intern_sets);
     lull_collector_after_fork(&heap->collector);
     lull_mutators_after_fork(&heap->mutators, lull_current(heap));
     lull_reporter_after_fork(&heap->reporter);

@@ -89,18 +89,20 @@ static bool has_room(lull_finalizer_table *table, const open_batch *open, unsign
 }
 
 lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_open_batches *open, lull_handle_cache *cache,
-                                     lull_barrier *barrier, lull_finalizer_record record, unsigned flags) {
+                                     lull_barrier *barrier, size_t object, lull_finalizer fn, void *data,
+                                     unsigned flags) {
     _Static_assert(LULL_BATCH_KIND == (1 | 8 | 16), "these bits make the index");
     unsigned kind = flags & LULL_BATCH_KIND;
     open_batch *to = &open->kinds[(kind & 1) | kind >> 2];
     if (LULL_RARELY(!has_room(table, to, kind)) && open_another(table, to, kind) != LULL_OK) return LULL_NO_MEMORY;
+    lull_finalizer_record *record = &to->batch->records[to->count];
+    *record = (lull_finalizer_record){.object = object, .fn = fn, .data = data};
     if ((flags & LULL_FINALIZE_TRACE_DATA &&
-         !(record.kept_data = lull_handles_take(cache, barrier, (uintptr_t)record.data))) ||
-        (flags & LULL_FINALIZE_WITH_OBJECT && !(record.kept_object = lull_handles_take(cache, barrier, 0)))) {
-        lull_record_let_go(&record, cache, barrier);
+         !(record->kept_data = lull_handles_take(cache, barrier, (uintptr_t)data))) ||
+        (flags & LULL_FINALIZE_WITH_OBJECT && !(record->kept_object = lull_handles_take(cache, barrier, 0)))) {
+        lull_record_let_go(record, cache, barrier);
         return lull_fail(LULL_NO_MEMORY, "no memory for a finalizer, from the system or under heap_limit_bytes");
     }
-    to->batch->records[to->count] = record;
     LULL_RACE_WINDOW("finalizer written");
     lull_batch_set_count(to->batch, ++to->count);
     return LULL_OK;

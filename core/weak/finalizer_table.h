@@ -41,7 +41,8 @@ void lull_finalizer_table_destroy(lull_finalizer_table *table);
 
 // The cache belongs to table->kept.
 lull_result lull_finalizer_table_add(lull_finalizer_table *table, lull_open_batches *open, lull_handle_cache *cache,
-                                     lull_barrier *barrier, lull_finalizer_record record, unsigned flags);
+                                     lull_barrier *barrier, size_t object, lull_finalizer fn, void *data,
+                                     unsigned flags);
 size_t lull_finalizer_table_cancel(lull_finalizer_table *table, lull_handle_cache *cache, lull_barrier *barrier,
                                    size_t object);
 // For a managed thread that is about to detach.

@@ -33,6 +33,37 @@ static int64_t bytes_for(size_t capacity) {
     return capacity ? (int64_t)(2 * sizeof(members) + capacity * (sizeof(uint16_t) + sizeof(member))) : 0;
 }
 
+// ---- A stripe's lock. A mutex would take half the time of a lookup, so this one has no waiters to wake. ----
+
+static bool try_stripe(lull_set_stripe *stripe) {
+    return !atomic_exchange_explicit(&stripe->is_locked, true, memory_order_acquire);
+}
+
+static void give_stripe(lull_set_stripe *stripe) {
+    atomic_store_explicit(&stripe->is_locked, false, memory_order_release);
+}
+
+// After a while it naps, since the holder may need this core. Relaxed: the try acquires.
+__attribute__((noinline)) static void await_stripe(lull_set_stripe *stripe) {
+    for (int64_t spins_until_ns = lull_now_ns() + LULL_SPIN_NS;
+         atomic_load_explicit(&stripe->is_locked, memory_order_relaxed) || !try_stripe(stripe);) {
+        if (lull_now_ns() < spins_until_ns)
+            lull_spin_hint();
+        else
+            lull_futex_wait(&stripe->is_locked, true, lull_now_ns() + LULL_SPIN_NS);
+    }
+}
+
+static inline void lock_stripe(lull_set_stripe *stripe) {
+    lull_section_enter();
+    if (LULL_RARELY(!try_stripe(stripe))) await_stripe(stripe);
+}
+
+static inline void unlock_stripe(lull_set_stripe *stripe) {
+    give_stripe(stripe);
+    lull_section_leave();
+}
+
 // ---- Buckets. All need their stripe's lock. ----
 
 static void put(lull_set_bucket *bucket, size_t index, member placed) {
@@ -127,13 +158,20 @@ static bool keep(lull_barrier *barrier, uintptr_t word) {
     return lull_weak_keep(barrier, lull_arena_resolve(&barrier->memory->arena, word));
 }
 
+// The first of the next few members among which one may have the hash, or at least the count.
+static inline size_t skip_unlike(const lull_set_bucket *bucket, size_t first, uint64_t hash) {
+    const uint64_t each = UINT64_C(0x0001000100010001), wanted = tag_of(hash) * each;
+    for (; first < bucket->count; first += TAGS_PER_WORD) {
+        uint64_t differences = *(const tag_word *)&tags_in(bucket->members)[first] ^ wanted;
+        if (LULL_RARELY((differences - each) & ~differences & each << 15)) break;
+    }
+    return first;
+}
+
 // A member is intact until it is pruned, so only a match is kept.
 static member *seek(const lull_intern_set *set, const lull_set_bucket *bucket, lull_barrier *barrier, uint64_t hash,
                     const void *key) {
-    const uint64_t each = UINT64_C(0x0001000100010001), wanted = tag_of(hash) * each;
-    for (size_t first = 0; first < bucket->count; first += TAGS_PER_WORD) {
-        uint64_t differences = *(const tag_word *)&tags_in(bucket->members)[first] ^ wanted;
-        if (!LULL_RARELY((differences - each) & ~differences & each << 15)) continue;
+    for (size_t first = 0; (first = skip_unlike(bucket, first, hash)) < bucket->count; first += TAGS_PER_WORD) {
         for (size_t i = first; i < first + TAGS_PER_WORD && i < bucket->count; i++) {
             member *found = &members_in(bucket->members)[i];
             if (found->hash == hash && set->options.equal((void *)found->word, key, set->options.data) &&
@@ -160,7 +198,6 @@ static void touch(lull_intern_sets *sets, lull_intern_set *set) {
 void lull_intern_sets_enrol(lull_intern_sets *sets, lull_intern_set *set, const lull_intern_options *options) {
     LULL_SECTION();
     set->options = *options;
-    for (size_t i = 0; i < LULL_STRIPES; i++) set->stripes[i].lock = LULL_MUTEX;
     lull_lock(&sets->lock);
     cds_list_add_tail(&set->link, &sets->all);
     lull_unlock(&sets->lock);
@@ -179,14 +216,25 @@ static void take_out(lull_set_stripe *stripe, lull_set_bucket *bucket, size_t in
     stripe->count--;
 }
 
+// See SET-PEEK.
+static bool is_plainly_absent(lull_set_stripe *stripe, uint64_t hash) {
+    if (!try_stripe(stripe)) return false;
+    LULL_RACE_WINDOW("peeking into a set");
+    const lull_set_bucket *bucket = bucket_for(stripe, hash);
+    bool is_absent = !bucket || skip_unlike(bucket, 0, hash) >= bucket->count;
+    give_stripe(stripe);
+    return is_absent;
+}
+
 void *lull_set_find(lull_intern_set *set, lull_barrier *barrier, uint64_t hash, const void *key, bool removes) {
     lull_set_stripe *stripe = &set->stripes[lull_stripe_of(hash)];
-    lull_lock(&stripe->lock);
+    if (is_plainly_absent(stripe, hash)) return NULL;
+    lock_stripe(stripe);
     lull_set_bucket *bucket = bucket_for(stripe, hash);
     member *found = bucket ? seek(set, bucket, barrier, hash, key) : NULL;
     uintptr_t word = found ? found->word : 0;
     if (found && removes) take_out(stripe, bucket, (size_t)(found - members_in(bucket->members)));
-    lull_unlock(&stripe->lock);
+    unlock_stripe(stripe);
     return (void *)word;
 }
 
@@ -205,7 +253,7 @@ static bool append(lull_ledger *ledger, lull_set_stripe *stripe, member added) {
 void *lull_set_add(lull_intern_sets *sets, lull_intern_set *set, lull_barrier *barrier, uint64_t hash, const void *key,
                    void *object) {
     lull_set_stripe *stripe = &set->stripes[lull_stripe_of(hash)];
-    lull_lock(&stripe->lock);
+    lock_stripe(stripe);
     const lull_set_bucket *bucket = bucket_for(stripe, hash);
     const member *found = bucket ? seek(set, bucket, barrier, hash, key) : NULL;
     if (found)
@@ -214,7 +262,7 @@ void *lull_set_add(lull_intern_sets *sets, lull_intern_set *set, lull_barrier *b
         object = NULL;
     else if (!lull_flag(&set->is_touched))
         touch(sets, set);
-    lull_unlock(&stripe->lock);
+    unlock_stripe(stripe);
     return object;
 }
 
@@ -238,11 +286,11 @@ void *lull_set_next(lull_intern_set *set, lull_barrier *barrier, lull_cursor *cu
     while (!cursor->has_ended) {
         uint64_t hash = lull_position_of(cursor->position);
         lull_set_stripe *stripe = &set->stripes[lull_stripe_of(hash)];
-        lull_lock(&stripe->lock);
+        lock_stripe(stripe);
         uintptr_t word = next_in_bucket(bucket_for(stripe, hash), (uintptr_t)barrier->memory->arena.base, cursor);
         if (!word) lull_cursor_leave_bucket(cursor, stripe->bucket_count ? stripe->bucket_count : 1);
         bool is_alive = word && keep(barrier, word);
-        lull_unlock(&stripe->lock);
+        unlock_stripe(stripe);
         if (is_alive) return (void *)word;
     }
     return NULL;
@@ -251,9 +299,9 @@ void *lull_set_next(lull_intern_set *set, lull_barrier *barrier, lull_cursor *cu
 size_t lull_set_count(lull_intern_set *set) {
     size_t count = 0;
     for (lull_set_stripe *stripe = set->stripes; stripe < set->stripes + LULL_STRIPES; stripe++) {
-        lull_lock(&stripe->lock);
+        lock_stripe(stripe);
         count += stripe->count;
-        lull_unlock(&stripe->lock);
+        unlock_stripe(stripe);
     }
     return count;
 }
@@ -283,9 +331,9 @@ static void prune_bucket(const lull_memory *memory, lull_set_stripe *stripe, lul
 }
 
 static void let_others_in(lull_set_stripe *stripe) {
-    lull_unlock(&stripe->lock);
+    unlock_stripe(stripe);
     LULL_RACE_WINDOW("pruning a set");
-    lull_lock(&stripe->lock);
+    lock_stripe(stripe);
 }
 
 // A young cycle leaves the room, since the next would need it again.
@@ -308,13 +356,13 @@ static void shrink(lull_ledger *ledger, lull_set_stripe *stripe) {
 static void prune_set(lull_memory *memory, lull_intern_set *set, bool marks_again) {
     if (!marks_again && lull_is_condemned(memory, lull_offset_of(memory, set))) return;
     for (lull_set_stripe *stripe = set->stripes; stripe < set->stripes + LULL_STRIPES; stripe++) {
-        lull_lock(&stripe->lock);
+        lock_stripe(stripe);
         for (size_t i = 0; i < stripe->bucket_count && (memory->full || stripe->young_count); i++) {
             prune_bucket(memory, stripe, &stripe->buckets[i]);
             if ((i + 1) % BUCKETS_PER_LOCK == 0) let_others_in(stripe);
         }
         if (memory->full) shrink(&memory->ledger, stripe);
-        lull_unlock(&stripe->lock);
+        unlock_stripe(stripe);
     }
 }
 
@@ -329,9 +377,9 @@ static void list_again_if_young(lull_intern_sets *sets, lull_intern_set *set) {
     LULL_RACE_WINDOW("set untouched");
     bool is_young = !lull_is_old(memory, lull_offset_of(memory, set));
     for (lull_set_stripe *stripe = set->stripes; !is_young && stripe < set->stripes + LULL_STRIPES; stripe++) {
-        lull_lock(&stripe->lock);
+        lock_stripe(stripe);
         is_young = stripe->young_count;
-        lull_unlock(&stripe->lock);
+        unlock_stripe(stripe);
     }
     if (is_young) touch(sets, set);
 }
@@ -406,6 +454,14 @@ void lull_intern_sets_init(lull_intern_sets *sets, lull_marking *marking) {
     CDS_INIT_LIST_HEAD(&sets->all);
     CDS_INIT_LIST_HEAD(&sets->touched);
     CDS_INIT_LIST_HEAD(&sets->unseen);
+}
+
+// It writes only to a lock that is held, so that the child goes on sharing its parent's pages.
+void lull_intern_sets_after_fork(lull_intern_sets *sets) {
+    lull_intern_set *set;
+    cds_list_for_each_entry (set, &sets->all, link)
+        for (lull_set_stripe *stripe = set->stripes; stripe < set->stripes + LULL_STRIPES; stripe++)
+            if (atomic_load_explicit(&stripe->is_locked, memory_order_relaxed)) give_stripe(stripe);
 }
 
 void lull_intern_sets_destroy(lull_intern_sets *sets) {

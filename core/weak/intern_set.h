@@ -7,6 +7,12 @@
 //
 // Threads: managed threads and the collector take a stripe's lock, and reach no safepoint under it. A lookup holds it
 // from reading a member until it has kept it, so pruning needs no handshake.
+//
+// SET-PEEK: a hold of a stripe's lock is a section, unless it only reads tags and waits for nothing. A child of fork
+// breaks the locks that were held so.
+//
+// SET-PEEK: a hold of a stripe's lock is a section, unless it only reads tags and waits for nothing. A child of fork
+// breaks the locks that were held so.
 #ifndef LULL_CORE_WEAK_INTERN_SET_H
 #define LULL_CORE_WEAK_INTERN_SET_H
 
@@ -20,7 +26,7 @@ typedef struct {
 } lull_set_bucket;
 
 typedef struct {
-    lull_mutex lock;                 // guards the rest
+    _Atomic uint32_t is_locked;      // taken with acquire and given back with release; guards the rest
     lull_set_bucket *buckets;        // NULL until the first member
     size_t count, young_count;       // the second: those beyond their bucket's old ones
     uint32_t bucket_count, capacity; // of buckets
@@ -46,6 +52,8 @@ typedef struct {
 lull_result lull_intern_set_type_add(lull_types *types);
 void lull_intern_sets_init(lull_intern_sets *sets, lull_marking *marking);
 void lull_intern_sets_destroy(lull_intern_sets *sets);
+void lull_intern_sets_after_fork(lull_intern_sets *sets);
+void lull_intern_sets_after_fork(lull_intern_sets *sets);
 // Fills a newborn set.
 void lull_intern_sets_enrol(lull_intern_sets *sets, lull_intern_set *set, const lull_intern_options *options);
 

@@ -16,9 +16,8 @@ lull_result lull_finalizer_add(lull_thread *self, void *object, lull_finalizer f
     size_t offset = lull_arena_resolve(&self->allocator.memory->arena, (uintptr_t)object);
     if (offset == LULL_NO_OBJECT)
         return lull_fail(LULL_INVALID, "finalizer object %p is not an object of this heap", object);
-    lull_result result =
-        lull_finalizer_table_add(self->mutators->finalizer_table, &self->batches, &self->kept_handles, &self->barrier,
-                                 (lull_finalizer_record){.object = offset, .fn = fn, .data = data}, flags);
+    lull_result result = lull_finalizer_table_add(self->mutators->finalizer_table, &self->batches, &self->kept_handles,
+                                                  &self->barrier, offset, fn, data, flags);
     lull_thread_note_overdraft(self);
     lull_pressure_note_finalizer(self);
     return result;

@@ -1,4 +1,7 @@
 // Iterating weak maps and intern sets, and the memory of sets.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "tests/support/weakly.h"
 
 enum { KEPT = 1500, PASSING = 20000 };
@@ -66,6 +69,38 @@ PRECISE_TEST(iteration, a_set_with_one_hash_for_all_still_works, "verify=on") {
     for (lull_cursor at = {0}; lull_intern_set_next(self, both.set, &at);) count++;
     cr_assert_eq(count, 200);
     for (uint64_t id = 0; id < 300; id++) CHECK(lull_intern_set_find(self, both.set, &id) == kept[id]);
+}
+
+typedef struct {
+    lull_intern_set *set;
+    atomic_bool has_started, may_end;
+} seeker;
+
+static void miss_in_every_stripe(lull_thread *self, lull_intern_set *set) {
+    for (uint64_t id = 0; id < 256; id++) CHECK(!lull_intern_set_find(self, set, &id));
+}
+
+static void keep_missing(lull_thread *self, mutator *own) {
+    seeker *state = own->data;
+    for (state->has_started = true; !state->may_end; lull_safepoint(self)) miss_in_every_stripe(self, state->set);
+}
+
+PRECISE_TEST(iteration, a_fork_in_the_middle_of_a_lookup_leaves_no_stripe_locked, "") {
+    seeker state = {.set = tables_new(heap, self, 1).set};
+    mutator other = {heap, keep_missing, &state, .options.flags = LULL_PRECISE_ROOTS};
+    mutator_start(&other);
+    AWAIT(self, state.has_started);
+    for (int status, forks = UNDER_TSAN ? 0 : 16; forks; forks--) {
+        pid_t child = fork();
+        if (!child) {
+            alarm(20);
+            miss_in_every_stripe(self, state.set);
+            _exit(0);
+        }
+        cr_assert(waitpid(child, &status, 0) == child && status == 0);
+    }
+    state.may_end = true;
+    mutator_join(self, &other);
 }
 
 static void find_own_member(lull_thread *self, void *set, void *data) {
