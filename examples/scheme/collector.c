@@ -25,6 +25,15 @@ PRIMITIVE(table_count, "weak-table-count", 1, 1) {
     return integer((int64_t)lull_weak_map_count(t->gc, expect(t, TABLE, arg[0])));
 }
 
+// GC: cons is a safepoint, and other threads and cycles may change the table meanwhile. A cursor survives all that.
+PRIMITIVE(table_entries, "weak-table->list", 1, 1) {
+    value entries = NIL;
+    void *key, *found;
+    for (lull_cursor at = {0}; lull_weak_map_next(t->gc, expect(t, TABLE, arg[0]), &at, &key, &found);)
+        entries = cons(t, cons(t, (value)key, (value)found), entries);
+    return entries;
+}
+
 static lull_stats current_stats(void) {
     lull_stats stats;
     lull_heap_stats(runtime.heap, &stats);

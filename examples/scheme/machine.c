@@ -115,9 +115,9 @@ static const code *pop_frame(interp *t, registers *r) {
 // Returns the instruction to run next.
 static inline const code *call(interp *t, registers *r, const code *pc, size_t count) {
     // GC: every loop in Scheme is a call, so polling here bounds the time to a safepoint. The main thread also
-    // serves its finalizers here, where it holds no lock.
+    // serves its finalizers here, where it holds no lock. Their tasks are spaced out, so it does not try at every call.
     lull_safepoint(t->gc);
-    if (t->is_main && ++t->calls % CALLS_BETWEEN_FINALIZERS == 0) lull_finalizers_run(t->gc);
+    if (lull_finalizers_due(t->gc) && ++t->calls % CALLS_BETWEEN_FINALIZERS == 0) lull_finalizers_run(t->gc);
 
     value procedure = r->accumulator;
     switch (kind_of(procedure)) {

@@ -119,12 +119,15 @@ static int close_file(lull_thread *self, port *p) {
     return r.error;
 }
 
+_Atomic bool has_lost_output;
+
 // GC: runs on the designated thread, which is the main one, when that asks for it: see threads.c and machine.c.
 // The port is intact, since it was added WITH_OBJECT. A finalizer must return, so this one cannot raise.
 static void finalize_port(lull_thread *self, void *object, void *data UNUSED) {
     port *p = object;
     int error = close_file(self, p);
     if (error) fprintf(stderr, "scheme: cannot write %s: %s\n", string_of(p->name)->bytes, strerror(error));
+    if (error) has_lost_output = true;
 }
 
 void port_close(interp *t, value which) {
@@ -135,12 +138,12 @@ void port_close(interp *t, value which) {
 }
 
 // GC: the port and its finalizer come before the file, so that a full heap cannot leak a descriptor.
-static port *make_port(interp *t, const char *name, bool for_output) {
+static port *make_port(interp *t, const char *name, bool for_output, unsigned flags) {
     value label = make_string(t, name, strlen(name));
     port *p = allocate(t, runtime.record, sizeof *p);
     *p = (port){.name = label, .for_output = for_output, .ahead = NO_CHARACTER, .previous = NO_CHARACTER};
     pthread_mutex_init(&p->lock, NULL);
-    if (lull_finalizer_add(t->gc, p, finalize_port, NULL, LULL_FINALIZE_WITH_OBJECT) != LULL_OK)
+    if (lull_finalizer_add(t->gc, p, finalize_port, NULL, LULL_FINALIZE_WITH_OBJECT | flags) != LULL_OK)
         raise_value(t, runtime.roots.out_of_memory);
     return p;
 }
@@ -167,7 +170,8 @@ static void *open_natively(void *data) {
 
 value open_file(interp *t, const char *path, bool for_output) {
     enum { RETRIES = 8 }; // other threads may take the descriptors that this one frees
-    port *p = make_port(t, path, for_output);
+    // GC: a file that is still open when the program ends is closed then, so that a failure names it.
+    port *p = make_port(t, path, for_output, LULL_FINALIZE_AT_DESTROY);
     opening o = {path, for_output ? "we" : "re", 0};
     for (int tries = 0;; tries++) {
         FILE *file = lull_call_native(t->gc, open_natively, &o);
@@ -178,7 +182,7 @@ value open_file(interp *t, const char *path, bool for_output) {
 }
 
 value open_text(interp *t, const char *name, const char *bytes, size_t size) {
-    port *p = make_port(t, name, false);
+    port *p = make_port(t, name, false, 0);
     FILE *file = fmemopen(NULL, size + 1, "w+"); // a copy that stdio owns
     if (!file) fail(t, "cannot open %s: %s", name, strerror(errno));
     fwrite(bytes, 1, size, file);
@@ -187,7 +191,7 @@ value open_text(interp *t, const char *name, const char *bytes, size_t size) {
 }
 
 static value standard_port(interp *t, const char *name, FILE *file) {
-    port *p = make_port(t, name, file != stdin);
+    port *p = make_port(t, name, file != stdin, 0);
     p->is_standard = true;
     return adopt(t, p, file);
 }

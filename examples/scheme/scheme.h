@@ -191,6 +191,7 @@ int32_t port_peek(interp *t, value from);
 value port_where(interp *t, value from);
 void port_write(interp *t, value to, const char *bytes, size_t size);
 void port_flush(interp *t, value to);
+extern _Atomic bool has_lost_output; // a finalizer could not write a file's last bytes
 void port_close(interp *t, value which);
 
 // threads.c

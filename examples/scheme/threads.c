@@ -247,6 +247,7 @@ void finish_program(interp *t, int status) {
     if (!status && unseen_failures) status = EXIT_FAILURE;
     // GC: a heap can be destroyed only when no thread uses it. Otherwise the process takes it along.
     if (t->is_main && !running) lull_heap_destroy(runtime.heap);
+    if (has_lost_output) status = EXIT_FAILURE;
     if (fflush(NULL) != 0) {
         perror("scheme: cannot write the program's output");
         status = EXIT_FAILURE;

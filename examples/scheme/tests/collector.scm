@@ -7,6 +7,7 @@
 (gc)
 (print "dead keys go: " (<= 101 (weak-table-count table) 120))
 (print "live keys stay: " (equal? kept (map (lambda (key) (car (weak-table-ref table key))) kept)))
+(print "listed: " (length (filter (lambda (entry) (memq (car entry) kept)) (weak-table->list table))))
 (print (weak-table-ref table 7) " " (weak-table-delete! table 7) " " (weak-table-ref table 7 'gone))
 
 (eval (list 'define (string->symbol "never-mentioned") 42))
