@@ -84,6 +84,66 @@ static void a_table_keeps_its_items_and_frees_its_buffer(void) {
     close_heap();
 }
 
+static void payloads_and_embedded_slots_keep_objects(void) {
+    open_heap(NULL, LULL_PRECISE_ROOTS);
+    lull_type type;
+    must(lull_type_define(heap, &tagged_layout, &type));
+    static cell fixed_cell;
+    must(lull_roots_add_barriered(self, &fixed_cell, 1));
+    tagged *values = lull_alloc(self, type, 100 * sizeof *values);
+    embedded_set(heap, self, &fixed_cell, values);
+    assert(survivors() == 1);
+    tagged_set(self, values, &values[99], (tagged){(uintptr_t)new_cell(1), 1});
+    embedded_set(heap, self, (cell *)&values[50], new_cell(2));
+    lull_collect_young(self);
+    assert(survivors() == 3 && cell_get((cell *)values[99].payload) == 1);
+    embedded_set(heap, self, &fixed_cell, NULL);
+    close_heap();
+}
+
+static void a_property_lives_as_long_as_its_key(void) {
+    open_heap(NULL, LULL_PRECISE_ROOTS);
+    lull_type type;
+    must(lull_type_define(heap, &properties_layout, &type));
+    void *roots[2] = {0};
+    must(lull_roots_add(heap, roots, 2));
+    properties *own = roots[0] = lull_alloc(self, type, sizeof *own + sizeof *own->entries);
+    LULL_SET(self, own, entries[0].key, roots[1] = new_cell(0));
+    LULL_SET(self, own, entries[0].value, new_cell((value)roots[1]));
+    assert(survivors() == 3 && cell_get(property_get(self, own->entries, roots[1])) == (value)roots[1]);
+    roots[1] = NULL;
+    assert(survivors() == 1 && own->deaths == 1 && !own->entries[0].value);
+    close_heap();
+}
+
+static void an_open_upvalue_keeps_its_parked_stack(void) {
+    open_heap(NULL, LULL_PRECISE_ROOTS);
+    lull_type type, upvalue_type;
+    must(lull_type_define(heap, &coroutine_layout, &type));
+    lull_layout layout = {.name = "upvalue", .ref_words = LULL_REF(upvalue, owner) | LULL_REF(upvalue, closed)};
+    must(lull_type_define(heap, &layout, &upvalue_type));
+    upvalue *open = NULL;
+    must(lull_roots_add(heap, &open, 1));
+    coroutine *running = lull_alloc(self, type, sizeof *running);
+    lull_value_stack_switch(self, running);
+    running->slots = lull_alloc(self, symbol_type, sizeof(void *));
+    open = lull_alloc(self, upvalue_type, sizeof *open);
+    open->owner = running;
+    for (; running->depth < 5000; running->depth++) {
+        running->slots = lull_realloc(self, running->slots, (running->depth + 1) * sizeof(void *));
+        running->slots[running->depth] = new_cell(running->depth);
+    }
+    upvalue_set(self, open, new_cell(6));
+    lull_value_stack_switch(self, NULL);
+    assert(survivors() == 5003 && cell_get(running->slots[0]) == 6);
+    upvalue_set(self, open, new_cell(7));
+    lull_collect_young(self);
+    assert(survivors() == 5003 && cell_get(running->slots[0]) == 7);
+    open = NULL;
+    assert(survivors() == 0);
+    close_heap();
+}
+
 static void *send_messages(void *to) {
     for (int i = 0; i < MESSAGES; i++) {
         char name[20];
@@ -156,6 +216,9 @@ int main(void) {
     boxed_words_alone_keep_objects();
     a_vector_keeps_its_items();
     a_table_keeps_its_items_and_frees_its_buffer();
+    payloads_and_embedded_slots_keep_objects();
+    a_property_lives_as_long_as_its_key();
+    an_open_upvalue_keeps_its_parked_stack();
     any_thread_delivers_interned_messages();
     a_waiter_holds_up_no_cycle();
     a_full_heap_throws_and_recovers();
