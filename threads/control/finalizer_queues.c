@@ -213,6 +213,8 @@ void lull_finalizer_queues_resign(lull_finalizer_queues *queues) {
 }
 
 void lull_finalizer_queues_after_fork(lull_finalizer_queues *queues, bool kept_designated, bool kept_service) {
+    lull_record_queue_after_fork(&queues->main);
+    lull_record_queue_after_fork(&queues->background);
     if (!kept_designated) end_designation(queues);
     queues->in_round = kept_service;
     lull_task_timer_after_fork(&queues->timer);

@@ -1,5 +1,7 @@
 #include "threads/control/record_queue.h"
 
+#include "base/race_window.h"
+
 #include <stdlib.h>
 
 void lull_record_queue_init(lull_record_queue *queue) {
@@ -41,15 +43,27 @@ lull_finalizer_batch *lull_record_queue_first(lull_record_queue *queue) {
     return batch_of(__cds_wfcq_first_blocking(head_of(queue), &queue->tail));
 }
 
+// Only the last of a batch needs a section. A child of fork may find any other taken but not yet counted.
 lull_finalizer_record lull_record_queue_take(lull_record_queue *queue, lull_ledger *ledger) {
-    LULL_SECTION();
-    count_up(&queue->taken, 1, memory_order_relaxed);
     lull_finalizer_batch *batch = lull_record_queue_first(queue);
     size_t left = lull_batch_count(batch) - 1;
     lull_finalizer_record record = batch->records[left];
+    if (!left) lull_section_enter();
     lull_batch_set_count(batch, left);
-    if (!left) lull_batch_free(batch_of(__cds_wfcq_dequeue_blocking(head_of(queue), &queue->tail)), ledger);
+    LULL_RACE_WINDOW("finalizer taken");
+    count_up(&queue->taken, 1, memory_order_relaxed);
+    if (left) return record;
+    lull_batch_free(batch_of(__cds_wfcq_dequeue_blocking(head_of(queue), &queue->tail)), ledger);
+    lull_section_leave();
     return record;
+}
+
+void lull_record_queue_after_fork(lull_record_queue *queue) {
+    size_t length = 0;
+    struct cds_wfcq_node *node;
+    __cds_wfcq_for_each_blocking(head_of(queue), &queue->tail, node) length += lull_batch_count(batch_of(node));
+    atomic_store_explicit(&queue->taken, atomic_load_explicit(&queue->added, memory_order_relaxed) - length,
+                          memory_order_relaxed);
 }
 
 void lull_record_queue_discard(lull_record_queue *queue) {

@@ -17,6 +17,7 @@ typedef struct {
 void lull_record_queue_init(lull_record_queue *queue);
 // Frees the records unrun, at teardown.
 void lull_record_queue_discard(lull_record_queue *queue);
+void lull_record_queue_after_fork(lull_record_queue *queue);
 
 // The batch is not empty.
 void lull_record_queue_add(lull_record_queue *queue, lull_finalizer_batch *batch);
