@@ -19,7 +19,8 @@ void require(bool ok) {
 __attribute__((noreturn)) static void run_as_child(const row *chosen) {
     lull_heap *heap;
     lull_thread *self;
-    require(lull_heap_create(NULL, &heap) == LULL_OK && lull_attach(heap, NULL, &self) == LULL_OK);
+    require(lull_heap_create(NULL, &heap) == LULL_OK);
+    require(lull_attach(heap, NULL, &self) == LULL_OK);
     chosen->run(heap, self, chosen->count);
     _exit(EXIT_SUCCESS);
 }

@@ -90,6 +90,7 @@ static bool resize(lull_ledger *ledger, lull_set_bucket *bucket, size_t least) {
 }
 
 static bool resize_directory(lull_ledger *ledger, lull_set_stripe *stripe, size_t capacity) {
+    LULL_CHECK(capacity);
     int64_t more_bytes = ((int64_t)capacity - stripe->capacity) * (int64_t)sizeof *stripe->buckets;
     if (more_bytes > 0 && more_bytes > lull_ledger_room_bytes(ledger, false)) return false;
     lull_set_bucket *buckets = realloc(stripe->buckets, capacity * sizeof *buckets);

@@ -10,9 +10,6 @@
 //
 // SET-PEEK: a hold of a stripe's lock is a section, unless it only reads tags and waits for nothing. A child of fork
 // breaks the locks that were held so.
-//
-// SET-PEEK: a hold of a stripe's lock is a section, unless it only reads tags and waits for nothing. A child of fork
-// breaks the locks that were held so.
 #ifndef LULL_CORE_WEAK_INTERN_SET_H
 #define LULL_CORE_WEAK_INTERN_SET_H
 
@@ -52,7 +49,6 @@ typedef struct {
 lull_result lull_intern_set_type_add(lull_types *types);
 void lull_intern_sets_init(lull_intern_sets *sets, lull_marking *marking);
 void lull_intern_sets_destroy(lull_intern_sets *sets);
-void lull_intern_sets_after_fork(lull_intern_sets *sets);
 void lull_intern_sets_after_fork(lull_intern_sets *sets);
 // Fills a newborn set.
 void lull_intern_sets_enrol(lull_intern_sets *sets, lull_intern_set *set, const lull_intern_options *options);

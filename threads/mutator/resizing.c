@@ -134,7 +134,7 @@ static void *resize(const object_view *old, size_t size, void **kept) {
     lull_type type = lull_object_type(self->mutators->heap, old->words);
     void *moved = kept[1] = lull_alloc(self, type, size);
     if (!moved) return NULL;
-    object_view fresh = view_of(self, "lull_realloc", moved);
+    object_view fresh = {self, moved, old->layout, lull_object_size(self->mutators->heap, moved) / sizeof(lull_slot)};
     move_words(old, &fresh);
     if (size < bytes) cut_to(&fresh, size);
     note_given_up(old);

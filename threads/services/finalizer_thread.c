@@ -17,7 +17,8 @@ typedef struct {
 // Also runs if a finalizer ends the thread. The rest of the round then waits for the next cycle.
 static void end_round(void *data) {
     const running_round *running = data;
-    while (running->self && !running->ran && lull_attached) lull_detach(running->self); // nothing waits for its destructors
+    while (running->self && !running->ran && lull_attached)
+        lull_detach(running->self); // nothing waits for its destructors
     lull_finalizer_round_end(running->queues, &running->round, running->ran);
 }
 

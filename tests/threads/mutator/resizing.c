@@ -32,13 +32,13 @@ PRECISE_TEST(resizing, the_same_under_the_verifier, "verify=on") { grow_and_shri
 PRECISE_TEST(resizing, a_large_array_grows_in_place_and_the_books_follow, "") {
     lull_type type = node_type(heap);
     lull_disable(self);
-    node *item = rooted(self, node_new(self, type, 1));
+    rooted(self, node_new(self, type, 1));
     ROOTS(self, void **, held, 1);
     void **first = held[0] = lull_alloc(self, array_type(heap), 8 * MIB);
     for (size_t bytes = 9 * MIB + 8; bytes < 12 * MIB; bytes += MIB) { // first while it is newborn, and then old
         cr_assert_eq(held[0] = lull_realloc(self, held[0], bytes), first);
         cr_assert_eq(lull_object_start(heap, (char *)first + bytes - 1), first);
-        array_set(self, first, bytes / 8 - 1, item = node_new(self, type, bytes));
+        node *item = array_set(self, first, bytes / 8 - 1, node_new(self, type, bytes));
         lull_collect_young(self);
         litter(self, type, 100);
         cr_assert(node_intact(item, bytes));
