@@ -8,6 +8,7 @@
 
 enum {
     BUCKET_LOAD = 12,      // on average, so that a bucket's tags take a cache line and the buckets little memory
+    MALLOC_BYTES = 16,     // what malloc adds
     TAGS_PER_WORD = 4,     // capacities are multiples of this
     BUCKETS_PER_LOCK = 32, // keeps the collector's hold of a stripe near a microsecond
 };
@@ -17,20 +18,13 @@ typedef struct {
     uintptr_t word;
 } member;
 
-// A tag for each member follows it, and then the members. A lookup that misses reads only the tags.
-typedef struct lull_members {
-    size_t capacity;
-} members;
-
 typedef uint64_t __attribute__((may_alias)) tag_word;
 
 static uint16_t tag_of(uint64_t hash) { return (uint16_t)(hash >> 44); } // bits that choose no stripe or bucket
-static uint16_t *tags_in(members *room) { return (uint16_t *)(room + 1); }
-static member *members_in(members *room) { return (member *)(tags_in(room) + room->capacity); }
-static size_t capacity_of(const lull_set_bucket *bucket) { return bucket->members ? bucket->members->capacity : 0; }
-
+// A lookup that misses reads only the tags.
+static member *members_in(const lull_set_bucket *bucket) { return (member *)(bucket->tags + bucket->capacity); }
 static int64_t bytes_for(size_t capacity) {
-    return capacity ? (int64_t)(2 * sizeof(members) + capacity * (sizeof(uint16_t) + sizeof(member))) : 0;
+    return capacity ? (int64_t)(MALLOC_BYTES + capacity * (sizeof(uint16_t) + sizeof(member))) : 0;
 }
 
 // ---- A stripe's lock. A mutex would take half the time of a lookup, so this one has no waiters to wake. ----
@@ -67,25 +61,27 @@ static inline void unlock_stripe(lull_set_stripe *stripe) {
 // ---- Buckets. All need their stripe's lock. ----
 
 static void put(lull_set_bucket *bucket, size_t index, member placed) {
-    tags_in(bucket->members)[index] = tag_of(placed.hash);
-    members_in(bucket->members)[index] = placed;
+    LULL_CHECK(bucket->tags);
+    bucket->tags[index] = tag_of(placed.hash);
+    members_in(bucket)[index] = placed;
 }
 
 // Only growth asks the ledger, and with no memory it changes nothing.
 static bool resize(lull_ledger *ledger, lull_set_bucket *bucket, size_t least) {
     size_t capacity = lull_round_up(least, TAGS_PER_WORD);
-    int64_t more_bytes = bytes_for(capacity) - bytes_for(capacity_of(bucket));
+    int64_t more_bytes = bytes_for(capacity) - bytes_for(bucket->capacity);
     if (more_bytes > 0 && bytes_for(capacity) > lull_ledger_room_bytes(ledger, false)) return false;
-    members *old = bucket->members, *fresh = capacity ? malloc((size_t)bytes_for(capacity) - sizeof *fresh) : NULL;
-    if (capacity && !fresh) return false;
+    uint16_t *tags = capacity ? malloc((size_t)bytes_for(capacity) - MALLOC_BYTES) : NULL;
+    if (capacity && !tags) return false;
     lull_ledger_add_record(ledger, more_bytes);
-    bucket->members = fresh;
-    if (fresh) {
-        fresh->capacity = capacity;
-        memset(tags_in(fresh), 0, capacity * sizeof(uint16_t));
-        for (size_t i = 0; i < bucket->count; i++) put(bucket, i, members_in(old)[i]);
+    lull_set_bucket old = *bucket;
+    bucket->tags = tags;
+    bucket->capacity = (uint32_t)capacity;
+    if (tags) {
+        memset(tags, 0, capacity * sizeof *tags);
+        for (size_t i = 0; i < old.count; i++) put(bucket, i, members_in(&old)[i]);
     }
-    free(old);
+    free(old.tags);
     return true;
 }
 
@@ -109,10 +105,10 @@ static bool add_bucket(lull_ledger *ledger, lull_set_stripe *stripe) {
     *to = (lull_set_bucket){0};
     size_t bit = index ? lull_top_bit(index) : 0, moving = 0, kept = 0, old_kept = 0;
     lull_set_bucket *from = to - bit;
-    for (size_t i = 0; i < from->count; i++) moving += (members_in(from->members)[i].hash & bit) != 0;
+    for (size_t i = 0; i < from->count; i++) moving += (members_in(from)[i].hash & bit) != 0;
     if (moving && !resize(ledger, to, moving + TAGS_PER_WORD)) return false;
     for (size_t i = 0, count = from->count; i < count; i++) {
-        member each = members_in(from->members)[i];
+        member each = members_in(from)[i];
         if (each.hash & bit) {
             put(to, to->count++, each);
             to->old_count += i < from->old_count;
@@ -131,12 +127,12 @@ static bool merge_last_bucket(lull_ledger *ledger, lull_set_stripe *stripe) {
     size_t index = stripe->bucket_count - 1;
     lull_set_bucket *from = &stripe->buckets[index], *to = from - lull_top_bit(index);
     size_t count = (size_t)to->count + from->count;
-    if (count > capacity_of(to) && !resize(ledger, to, count)) return false;
+    if (count > to->capacity && !resize(ledger, to, count)) return false;
     if (to->old_count == to->count)
         to->old_count += from->old_count;
     else // they come after young ones, so the next cycle looks at them again
         stripe->young_count += from->old_count;
-    for (size_t i = 0; i < from->count; i++) put(to, to->count++, members_in(from->members)[i]);
+    for (size_t i = 0; i < from->count; i++) put(to, to->count++, members_in(from)[i]);
     from->count = 0;
     resize(ledger, from, 0);
     stripe->bucket_count--;
@@ -146,8 +142,8 @@ static bool merge_last_bucket(lull_ledger *ledger, lull_set_stripe *stripe) {
 static void empty_stripe(lull_ledger *ledger, lull_set_stripe *stripe) {
     int64_t bytes = (int64_t)(stripe->capacity * sizeof *stripe->buckets);
     for (size_t i = 0; i < stripe->bucket_count; i++) {
-        bytes += bytes_for(capacity_of(&stripe->buckets[i]));
-        free(stripe->buckets[i].members);
+        bytes += bytes_for(stripe->buckets[i].capacity);
+        free(stripe->buckets[i].tags);
     }
     free(stripe->buckets);
     lull_ledger_add_record(ledger, -bytes);
@@ -163,7 +159,7 @@ static bool keep(lull_barrier *barrier, uintptr_t word) {
 static inline size_t skip_unlike(const lull_set_bucket *bucket, size_t first, uint64_t hash) {
     const uint64_t each = UINT64_C(0x0001000100010001), wanted = tag_of(hash) * each;
     for (; first < bucket->count; first += TAGS_PER_WORD) {
-        uint64_t differences = *(const tag_word *)&tags_in(bucket->members)[first] ^ wanted;
+        uint64_t differences = *(const tag_word *)&bucket->tags[first] ^ wanted;
         if (LULL_RARELY((differences - each) & ~differences & each << 15)) break;
     }
     return first;
@@ -174,7 +170,7 @@ static member *seek(const lull_intern_set *set, const lull_set_bucket *bucket, l
                     const void *key) {
     for (size_t first = 0; (first = skip_unlike(bucket, first, hash)) < bucket->count; first += TAGS_PER_WORD) {
         for (size_t i = first; i < first + TAGS_PER_WORD && i < bucket->count; i++) {
-            member *found = &members_in(bucket->members)[i];
+            member *found = &members_in(bucket)[i];
             if (found->hash == hash && set->options.equal((void *)found->word, key, set->options.data) &&
                 keep(barrier, found->word))
                 return found;
@@ -208,12 +204,12 @@ void lull_intern_sets_enrol(lull_intern_sets *sets, lull_intern_set *set, const 
 // The order of the young ones does not matter, nor that of the old ones.
 static void take_out(lull_set_stripe *stripe, lull_set_bucket *bucket, size_t index) {
     if (index < bucket->old_count) {
-        put(bucket, index, members_in(bucket->members)[--bucket->old_count]);
+        put(bucket, index, members_in(bucket)[--bucket->old_count]);
         index = bucket->old_count;
     } else {
         stripe->young_count--;
     }
-    put(bucket, index, members_in(bucket->members)[--bucket->count]);
+    put(bucket, index, members_in(bucket)[--bucket->count]);
     stripe->count--;
 }
 
@@ -222,6 +218,7 @@ static bool is_plainly_absent(lull_set_stripe *stripe, uint64_t hash) {
     if (!try_stripe(stripe)) return false;
     LULL_RACE_WINDOW("peeking into a set");
     const lull_set_bucket *bucket = bucket_for(stripe, hash);
+    if (bucket && bucket->tags) __builtin_prefetch(members_in(bucket) + bucket->count, 1); // an addition often follows
     bool is_absent = !bucket || skip_unlike(bucket, 0, hash) >= bucket->count;
     give_stripe(stripe);
     return is_absent;
@@ -234,7 +231,7 @@ void *lull_set_find(lull_intern_set *set, lull_barrier *barrier, uint64_t hash, 
     lull_set_bucket *bucket = bucket_for(stripe, hash);
     member *found = bucket ? seek(set, bucket, barrier, hash, key) : NULL;
     uintptr_t word = found ? found->word : 0;
-    if (found && removes) take_out(stripe, bucket, (size_t)(found - members_in(bucket->members)));
+    if (found && removes) take_out(stripe, bucket, (size_t)(found - members_in(bucket)));
     unlock_stripe(stripe);
     return (void *)word;
 }
@@ -243,7 +240,7 @@ static bool append(lull_ledger *ledger, lull_set_stripe *stripe, member added) {
     if (stripe->count >= (size_t)stripe->bucket_count * BUCKET_LOAD) add_bucket(ledger, stripe);
     lull_set_bucket *bucket = bucket_for(stripe, added.hash);
     if (!bucket ||
-        (bucket->count == capacity_of(bucket) && !resize(ledger, bucket, bucket->count + bucket->count / 2 + 1)))
+        (bucket->count == bucket->capacity && !resize(ledger, bucket, bucket->count + bucket->count / 2 + 1)))
         return false;
     put(bucket, bucket->count++, added);
     stripe->count++;
@@ -272,7 +269,7 @@ static uintptr_t next_in_bucket(const lull_set_bucket *bucket, uintptr_t base, l
     lull_cursor least = {0};
     uintptr_t word = 0;
     for (size_t i = 0; bucket && i < bucket->count; i++) {
-        member each = members_in(bucket->members)[i];
+        member each = members_in(bucket)[i];
         lull_cursor at = {.position = lull_position_of(each.hash), .rank = each.word - base};
         if (lull_cursor_precedes(at, *cursor) || (word && lull_cursor_precedes(least, at))) continue;
         least = at;
@@ -312,7 +309,7 @@ size_t lull_set_count(lull_intern_set *set) {
 static void prune_bucket(const lull_memory *memory, lull_set_stripe *stripe, lull_set_bucket *bucket) {
     size_t kept = memory->full ? 0 : bucket->old_count, old_count = kept;
     if (kept == bucket->count) return;
-    member *all = members_in(bucket->members);
+    member *all = members_in(bucket);
     for (size_t i = kept; i < bucket->count; i++) {
         member each = all[i];
         uint8_t side = lull_object_side(&memory->arena, lull_arena_resolve(&memory->arena, each.word));
@@ -345,7 +342,7 @@ static void shrink(lull_ledger *ledger, lull_set_stripe *stripe) {
         if (steps % BUCKETS_PER_LOCK == 0) let_others_in(stripe);
     for (size_t i = 0; i < stripe->bucket_count; i++) {
         lull_set_bucket *bucket = &stripe->buckets[i];
-        if (capacity_of(bucket) > 2 * (size_t)bucket->count + BUCKET_LOAD) resize(ledger, bucket, bucket->count);
+        if (bucket->capacity > 2 * (size_t)bucket->count + BUCKET_LOAD) resize(ledger, bucket, bucket->count);
         if ((i + 1) % BUCKETS_PER_LOCK == 0) let_others_in(stripe);
     }
     if (!stripe->count)

@@ -18,8 +18,8 @@
 #include "core/weak/hash_order.h"
 
 typedef struct {
-    struct lull_members *members; // NULL while it has no room
-    uint32_t count, old_count;    // the first old_count are known to be old
+    uint16_t *tags;                      // and then the members; NULL while it has no room
+    uint32_t capacity, count, old_count; // the first old_count are known to be old
 } lull_set_bucket;
 
 typedef struct {
