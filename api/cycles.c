@@ -53,10 +53,14 @@ lull_mutators *lull_heap_mutators(lull_heap *heap) { return &heap->mutators; }
 
 void lull_heap_finish_cycle(lull_heap *heap) { lull_collector_finish_led_cycle(&heap->collector); }
 
-void lull_heap_lead(lull_heap *heap, bool collects) {
-    lull_service_wake_if_dormant(&heap->reporter.service); // STOP-UNLOCKED: the stop's events would start it
-    lull_collector_lead(&heap->collector, collects);
+// STOP-UNLOCKED: whatever a stop may wake is running before it.
+void lull_heap_prepare_to_lead(lull_heap *heap) {
+    lull_reporter_start(&heap->reporter);
+    lull_collector_prepare_to_lead(&heap->collector);
 }
+
+void lull_heap_lead(lull_heap *heap, bool collects) { lull_collector_lead(&heap->collector, collects); }
+void lull_heap_hand_over_sweep(lull_heap *heap) { lull_collector_hand_over_sweep(&heap->collector); }
 
 void lull_disable(lull_thread *self) {
     lull_check_caller(self, __func__);

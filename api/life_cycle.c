@@ -102,7 +102,6 @@ static lull_result start(lull_heap *heap, const lull_options *options, const lul
     if (result == LULL_OK) result = lull_heap_files_open(&heap->files, settings);
     if (result == LULL_OK) result = lull_reporter_open(&heap->reporter, settings);
     if (result == LULL_OK) result = connect_parts(heap, settings);
-    if (result == LULL_OK) result = lull_service_start(&heap->witness);
     if (result == LULL_OK) result = lull_collector_start(&heap->collector, &heap->mutators, settings);
     return result == LULL_OK ? lull_reporter_start(&heap->reporter) : result;
 }

@@ -6,6 +6,7 @@
 #include "base/counter.h"
 #include "base/error.h"
 #include "base/process.h"
+#include "base/signal_mask.h"
 
 // The values of the alarm.
 enum { WORKING, WOKEN, ASLEEP, DORMANT };
@@ -53,16 +54,23 @@ static bool retire(lull_service *service) {
     return true;
 }
 
-// The program's callback has ended the thread.
+static int start_under_lock(lull_service *service);
+
+// The program's callback has ended the thread. A wake that came meanwhile goes to the next.
 static void turn_dormant(void *data) {
     lull_service *service = data;
+    bool is_wanted = false;
+    own = NULL;
     lull_lock(&service->lock);
+    sigset_t mask = service->program_mask;
     if (!lull_flag(&service->stopping)) {
-        atomic_exchange_explicit(&service->alarm, DORMANT, memory_order_acq_rel);
+        is_wanted = atomic_exchange_explicit(&service->alarm, DORMANT, memory_order_acq_rel) == WOKEN;
         set_running(service, false);
         pthread_detach(pthread_self());
+        if (is_wanted) start_under_lock(service);
     }
     lull_unlock(&service->lock);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 static void take_steps(lull_service *service) {
@@ -86,21 +94,12 @@ static void *serve(void *data) {
     return NULL;
 }
 
-// Linux kills a process outright if a thread blocks the signal that its own fault raises.
-static sigset_t all_but_faults(void) {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
-    sigset_t mask;
-    sigfillset(&mask);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&mask, faults[i]);
-    return mask;
-}
-
 static int create_thread(lull_service *service, const cpu_set_t *cores) {
     if (service->stranded)
         lull_fatal("this heap cannot be used: the process is a child of a fork that was called from a trace callback, "
                    "a listener or a signal handler inside Lull, or that a fork handler held up for over a second; "
                    "such a child may only exec or exit");
-    sigset_t mask = all_but_faults(), before;
+    sigset_t mask = lull_signals_but_faults(), before;
     pthread_sigmask(SIG_SETMASK, &mask, &before);
     int error = pthread_create(&service->thread, NULL, serve, service);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -116,15 +115,19 @@ static bool wants_thread(const lull_service *service) {
     return !lull_flag(&service->running) && !lull_flag(&service->stopping);
 }
 
-// Returns 0 or an errno.
+// Returns 0 or an errno. If a dormant one fails to start it stays so, and the next wake tries again.
+static int start_under_lock(lull_service *service) {
+    if (!wants_thread(service)) return 0;
+    cpu_set_t cores = service->witness ? lull_witness_cores(service->witness) : lull_cores_allowed();
+    bool was_dormant = swap_alarm(service, DORMANT, WOKEN);
+    int error = create_thread(service, &cores);
+    if (error && was_dormant) swap_alarm(service, WOKEN, DORMANT);
+    return error;
+}
+
 static int start(lull_service *service) {
     lull_lock(&service->lock);
-    int error = 0;
-    if (wants_thread(service)) {
-        cpu_set_t cores = service->witness ? lull_witness_cores(service->witness) : lull_cores_allowed();
-        swap_alarm(service, DORMANT, WOKEN);
-        error = create_thread(service, &cores);
-    }
+    int error = start_under_lock(service);
     lull_unlock(&service->lock);
     return error;
 }

@@ -18,6 +18,7 @@ typedef struct {
     boehm_thread *own;
     lull_type type;
     size_t bytes;
+    bool is_raw;
     void **list; // where to put a list of such objects, or NULL for one
 } request;
 
@@ -81,16 +82,17 @@ static void *take_on_errand(void *data) {
     boehm_statistics_add_thread(own);
     boehm_collect_if_due(own, wanted->bytes);
     own->reuses_cells = !own->self->verifier && !lull_counter(&boehm.memory->sample_period_bytes);
+    own->self->allocator.takes_raw = wanted->is_raw && wanted->bytes > LULL_SMALL_MAX_BYTES;
     void *object = lull_alloc_slow(own->self, wanted->type, wanted->bytes);
     if (object && wanted->list) link_more(wanted, object);
     return object;
 }
 
-// Finalizers that close files get their chance before the descriptors run out.
+// Finalizers get their chance before the descriptors or the memory that they free run out.
 __attribute__((noinline)) static void *take_slowly(request wanted, const void *caller) {
     int saved_errno = errno;
     wanted.own = boehm_own_thread();
-    if (boehm_finalizers_want_a_cycle()) {
+    if (boehm_finalizers_want_a_cycle() && !GC_get_disable_automatic_collection()) {
         GC_gcollect();
         lull_descriptors_settle(&boehm.mutators->finalizer_queues->descriptors);
     }
@@ -109,7 +111,7 @@ __attribute__((cold)) static void *run_out(size_t bytes) {
 // Inline wherever the program calls in, so that a profile starts at the program's frame.
 __attribute__((always_inline)) static inline void *allocate(size_t bytes, const boehm_kind *kind) {
     if (!kind || bytes > PTRDIFF_MAX) return run_out(bytes);
-    size_t whole_bytes = bytes + boehm.extra_bytes;
+    size_t whole_bytes = bytes + (kind->is_uncollectable ? 0 : boehm.extra_bytes);
     void *object = NULL;
     if (boehm_own.running) {
         lull_step_begin();
@@ -117,7 +119,8 @@ __attribute__((always_inline)) static inline void *allocate(size_t bytes, const 
     }
     if (object) return object;
     if (kind->is_uncollectable) boehm_roots_note_uncollectable();
-    object = take_slowly((request){.type = kind->type, .bytes = whole_bytes}, __builtin_return_address(0));
+    request wanted = {.type = kind->type, .bytes = whole_bytes, .is_raw = boehm_is_raw(kind)};
+    object = take_slowly(wanted, __builtin_return_address(0));
     return object ? object : run_out(bytes);
 }
 
@@ -180,6 +183,7 @@ void *GC_malloc_many(size_t bytes) {
 // ---- Typed objects ----
 
 static const boehm_kind *typed_kind(GC_descr descriptor, size_t element_words) {
+    if (!descriptor) descriptor = GC_DS_BITMAP; // an empty bitmap says the same
     const boehm_kind **cached = &boehm_own_thread()->typed[lull_hash(descriptor + element_words) % BOEHM_TYPED_CACHE];
     if (!*cached || (*cached)->descriptor != descriptor || (*cached)->element_words != element_words)
         *cached = boehm_kind_for(descriptor, element_words);

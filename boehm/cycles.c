@@ -27,12 +27,15 @@ BOEHM_ACCESSORS(int, disable_automatic_collection, is_manual)
 
 // The running cycle. Guard: the allocation lock.
 static struct {
-    bool keeps_all; // collection is disabled, and only the hard limit or a setting has asked for it
+    bool keeps_all; // collection is disabled, so it frees only what GC_free has taken
     bool has_begun_marking;
 } running;
 
 // A thread that has allocated this much in all ends the last cycle itself. A relaxed hint.
 static _Atomic int64_t finish_at_bytes = INT64_MAX;
+
+// Relaxed hints: the largest object that GC_free has taken since the last cycle, and in the period before that.
+static _Atomic int64_t freed_large_bytes, reused_large_bytes;
 
 static void announce(GC_EventType event) {
     if (GC_get_on_collection_event() && !running.keeps_all) GC_get_on_collection_event()(event);
@@ -67,6 +70,9 @@ static void settle(lull_crew *crew) {
     boehm_links_clear_short();
     boehm_finalizers_choose(crew);
     boehm_links_clear_long();
+    const lull_ledger *ledger = &boehm.memory->ledger;
+    lull_counter_set(&finish_at_bytes, lull_counter(&ledger->allocated_bytes) + lull_ledger_heap_bytes(ledger) / 8);
+    lull_counter_set(&reused_large_bytes, atomic_exchange_explicit(&freed_large_bytes, 0, memory_order_relaxed));
     if (running.keeps_all) return;
     BOEHM_SET(GC_gc_no, GC_get_gc_no() + 1);
     announce(GC_EVENT_MARK_END);
@@ -74,10 +80,17 @@ static void settle(lull_crew *crew) {
 }
 
 // After the rule that gc.h gives for GC_free_space_divisor. Boehm's heap grows in steps and so overshoots that rule.
-// These weights give about the same peak on the programs that were measured.
+// These weights give about the same peak on the programs that were measured. A buffer that is made and freed over and
+// over needs room of its own, or each making would start a cycle.
 static int64_t work_bytes(int64_t live_bytes, int64_t leaf_bytes) {
     int64_t work = 2 * (live_bytes - leaf_bytes) + leaf_bytes / 2 + 2 * boehm_root_bytes();
-    return lull_most(work / lull_clamp((int64_t)GC_get_free_space_divisor(), 1, INT32_MAX) * 5 / 4, INT64_C(1) << 20);
+    int64_t room = work / lull_clamp((int64_t)GC_get_free_space_divisor(), 1, INT32_MAX) * 5 / 4;
+    boehm_finalizers_note_room(room);
+    return lull_most(room, INT64_C(1) << 20) + lull_counter(&reused_large_bytes);
+}
+
+void boehm_cycles_note_freed(size_t bytes) {
+    lull_counter_set(&freed_large_bytes, lull_most(lull_counter(&freed_large_bytes), (int64_t)bytes));
 }
 
 // STOP-UNLOCKED: no stopped thread has the loader's lock, since the leader does. Nor can a library come or go.
@@ -104,6 +117,7 @@ static void before_cycle(void) {
 
 static void after_cycle(int64_t start_ns) {
     lull_strays_shun(&boehm.memory->pool);
+    lull_heap_hand_over_sweep(boehm.heap);
     announce_threads(GC_EVENT_THREAD_UNSUSPENDED);
     announce(GC_EVENT_POST_START_WORLD);
     announce(GC_EVENT_RECLAIM_START);
@@ -112,13 +126,12 @@ static void after_cycle(int64_t start_ns) {
     announce(GC_EVENT_RECLAIM_END);
     announce(GC_EVENT_END);
     running.keeps_all = false;
-    const lull_ledger *ledger = &boehm.memory->ledger;
-    lull_counter_set(&finish_at_bytes, lull_counter(&ledger->allocated_bytes) + lull_ledger_heap_bytes(ledger) / 8);
 }
 
+// Until it is done, other threads find the sweep late and wait, rather than allocate with no cycle in sight.
 static void finish_cycle(void) {
-    lull_counter_set(&finish_at_bytes, INT64_MAX);
     lull_heap_finish_cycle(boehm.heap);
+    lull_counter_set(&finish_at_bytes, INT64_MAX);
 }
 
 static void lead(void) {
@@ -129,6 +142,7 @@ static void lead(void) {
     bool collects = lull_control_has_pending_cycle(boehm.mutators->control);
     int64_t start_ns = lull_now_ns();
     if (collects) before_cycle();
+    lull_heap_prepare_to_lead(boehm.heap);
     dl_iterate_phdr(lead_with_loader_held, &collects);
     if (collects) after_cycle(start_ns);
     GC_clear_stack(NULL);
@@ -137,8 +151,13 @@ static void lead(void) {
 
 const lull_leader boehm_leader = {lead, visit_roots, settle, work_bytes};
 
+// Most cells that GC_free takes can be reused only after a sweep. A cycle that keeps all else gives them one.
+static bool has_much_freed(void) {
+    return boehm_statistics_idle_bytes() > lull_most(lull_ledger_heap_bytes(&boehm.memory->ledger) / 2, 1 << 20);
+}
+
 static bool cycle_is_due(void) {
-    return lull_control_has_pending_cycle(boehm.mutators->control) && !GC_is_disabled() &&
+    return lull_control_has_pending_cycle(boehm.mutators->control) && (!GC_is_disabled() || has_much_freed()) &&
            !GC_get_disable_automatic_collection();
 }
 

@@ -5,7 +5,11 @@
 #include "boehm/table.h"
 #include "boehm/threads.h"
 
-enum { REGISTRATIONS_PER_LOOK = 32 }; // at the descriptors, which costs a system call
+enum {
+    REGISTRATIONS_PER_LOOK = 32, // at the descriptors, which costs a system call
+    LEAST_PER_CYCLE = 1024,      // registrations; they cost about what the shortest cycle does
+    REGISTRATION_BYTES = 64,     // about what the tables keep for one
+};
 
 typedef enum {
     ORDERED,      // what it points at waits for it
@@ -25,17 +29,22 @@ typedef struct {
 static boehm_table registered = {.entry_bytes = sizeof(finalizer)};
 static lull_page_list due;
 static size_t first_due, first_new; // the next to run; the first that the last cycle added
-static unsigned registrations;
-static bool has_last;          // some finalizer has been of that order
-static const void *in_a_cycle; // some object whose finalizer waits for itself, or NULL
+static int64_t registrations, kept; // since the last cycle, and what that left registered
+static bool has_last;               // some finalizer has been of that order
+static const void *in_a_cycle;      // some object whose finalizer waits for itself, or NULL
 static GC_await_finalize_proc await_proc;
 
 // Relaxed hints.
 static _Atomic bool has_due, wants_cycle;
 static _Atomic GC_word notified_cycle;
+static _Atomic int64_t room_bytes;
 
-// The frame of the innermost implicit run. A finalizer may leave by longjmp, so a flag could stay set.
-static _Thread_local uintptr_t running_frame;
+// The innermost implicit run. A finalizer may leave by longjmp, so this may be of one that is long over.
+static _Thread_local struct implicit_run {
+    uintptr_t frame;
+    GC_word cycle;
+    unsigned depth;
+} running;
 
 BOEHM_ACCESSORS(GC_await_finalize_proc, await_finalize_proc, await_proc)
 
@@ -45,9 +54,17 @@ static size_t offset_of(const finalizer *entry) { return lull_offset_of(boehm.me
 
 // ---- Registering ----
 
+void boehm_finalizers_note_room(int64_t bytes) { lull_counter_set(&room_bytes, bytes); }
+
+static bool are_many(void) {
+    int64_t paid_for = lull_most(lull_counter(&room_bytes) / REGISTRATION_BYTES, kept / 2);
+    return registrations >= lull_most(paid_for, LEAST_PER_CYCLE) && !GC_is_disabled();
+}
+
 // With no runs, the thread's next allocation takes the slow path.
-static void look_at_descriptors(void) {
-    if (!lull_descriptors_run_low(&boehm.mutators->finalizer_queues->descriptors, GC_get_gc_no())) return;
+static void look_outside(void) {
+    if (!are_many() && !lull_descriptors_run_low(&boehm.mutators->finalizer_queues->descriptors, GC_get_gc_no()))
+        return;
     lull_flag_set(&wants_cycle, true);
     if (boehm_own.running) lull_allocator_retire(&boehm_own.running->self->allocator);
 }
@@ -58,7 +75,7 @@ static void add(void *object, finalizer wanted, GC_finalization_proc *old_fn, vo
     finalizer *entry = boehm_table_find(&registered, object), before = entry ? *entry : (finalizer){0};
     if (!entry && wanted.fn && object && GC_base(object) == object) {
         if (!(entry = boehm_table_add(&registered, object))) return;
-        if (++registrations % REGISTRATIONS_PER_LOOK == 0) look_at_descriptors();
+        if (++registrations % REGISTRATIONS_PER_LOOK == 0) look_outside();
     }
     has_last |= wanted.order == LAST;
     wanted.object = wanted.fn ? object : NULL;
@@ -162,11 +179,13 @@ static void queue_the_dead(lull_crew *crew, bool takes_last) {
 
 void boehm_finalizers_choose(lull_crew *crew) {
     first_new = due_end();
+    registrations = kept = 0;
     if (!registered.entries.bytes) return;
     boehm_table_sift(&registered, hold_back_dependents, crew);
     lull_crew_mark(crew);
     queue_the_dead(crew, false);
     if (has_last) queue_the_dead(crew, true);
+    kept = (int64_t)(registered.entries.bytes / sizeof(finalizer));
     lull_flag_set(&has_due, first_due < due_end());
 }
 
@@ -205,17 +224,25 @@ int GC_invoke_finalizers(void) {
     return count;
 }
 
+// A deeper frame may be a finalizer's own. Runs nest only after a number of cycles that doubles with each level.
+static void run_implicitly(void) {
+    struct implicit_run inner = {(uintptr_t)__builtin_frame_address(0), GC_get_gc_no(), 0};
+    struct implicit_run outer = inner.frame < running.frame ? running : (struct implicit_run){0};
+    if (outer.frame && !((inner.cycle - outer.cycle) >> outer.depth)) return;
+    inner.depth = outer.frame ? outer.depth + 1 : 0;
+    running = inner;
+    GC_invoke_finalizers();
+    running = outer;
+}
+
 void boehm_finalizers_heed(void) {
     if (!GC_should_invoke_finalizers()) return;
-    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     if (GC_get_finalize_on_demand()) {
         GC_finalizer_notifier_proc notify = GC_get_finalizer_notifier();
         GC_word cycle = GC_get_gc_no();
         if (notify && atomic_exchange_explicit(&notified_cycle, cycle, memory_order_relaxed) != cycle) notify();
-    } else if (frame >= running_frame) {
-        running_frame = frame;
-        GC_invoke_finalizers();
-        running_frame = 0;
+    } else {
+        run_implicitly();
     }
 }
 

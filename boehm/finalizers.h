@@ -13,7 +13,11 @@ void boehm_finalizers_report(void);
 // For a thread that is outside Lull: runs those that are due, or tells the program of them.
 void boehm_finalizers_heed(void);
 
-// Whether so many descriptors are open that dead objects may be holding the last of them. Asking resets it.
+// Whether so many have been registered, or so many descriptors are open, that dead objects may be holding much outside
+// the heap. Asking resets it.
 bool boehm_finalizers_want_a_cycle(void);
+
+// How many bytes of allocation would pay for the next cycle. Any thread may say.
+void boehm_finalizers_note_room(int64_t bytes);
 
 #endif

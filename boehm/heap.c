@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "safepoint/signals.h"
+
 boehm_heap boehm;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -17,7 +19,10 @@ static void *await_lock(void *unused) {
 
 // Whoever has it may be about to stop the world, and a blocked thread needs no signal.
 void boehm_lock(void) {
-    if (!lock_depth && pthread_mutex_trylock(&lock) != 0) GC_do_blocking(await_lock, NULL);
+    if (!lock_depth && pthread_mutex_trylock(&lock) != 0) {
+        LULL_HOLD_SIGNALS_IF(true);
+        GC_do_blocking(await_lock, NULL);
+    }
     lock_depth++;
 }
 

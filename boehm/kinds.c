@@ -10,7 +10,8 @@
 enum { MOST_KINDS = 256, WORD_BITS = 64, BITMAP_BITS = WORD_BITS - GC_DS_TAG_BITS };
 enum { LONG_BITMAP_PROC = GC_MAX_MARK_PROCS - 1 }; // its environment is the address of a long_bitmap
 
-typedef struct {
+typedef struct long_bitmap {
+    struct long_bitmap *next; // with the same hash
     size_t length;
     GC_word bits[];
 } long_bitmap;
@@ -19,6 +20,11 @@ typedef struct {
     GC_word descriptor;
     boehm_kind *first;
 } described;
+
+typedef struct {
+    GC_word hash;
+    long_bitmap *first;
+} hashed;
 
 const boehm_kind *boehm_plain_kinds[BOEHM_PLAIN_KINDS];
 GC_word boehm_freed_key;
@@ -29,7 +35,7 @@ int GC_gcj_kind, GC_gcj_debug_kind;
 static boehm_kind **by_type, *by_number[MOST_KINDS];
 static GC_mark_proc procs[GC_MAX_MARK_PROCS];
 static unsigned kind_count, proc_count = GC_RESERVED_MARK_PROCS;
-static boehm_table by_descriptor = {.entry_bytes = sizeof(described)};
+static boehm_table by_descriptor = {.entry_bytes = sizeof(described)}, long_bitmaps = {.entry_bytes = sizeof(hashed)};
 
 const boehm_kind *boehm_kind_of(size_t object) { return by_type[lull_type_of(&boehm.memory->arena, object)->id]; }
 
@@ -142,7 +148,6 @@ const boehm_kind *boehm_kind_numbered(int number, const char *call) {
 
 const boehm_kind *boehm_kind_for(GC_descr descriptor, size_t element_words) {
     boehm_ensure_ready();
-    if (!descriptor) return boehm_plain_kinds[BOEHM_ATOMIC];
     BOEHM_LOCKED();
     described *entry = boehm_table_find(&by_descriptor, (void *)descriptor);
     if (!entry && (entry = boehm_table_add(&by_descriptor, (void *)descriptor))) entry->first = NULL;
@@ -196,6 +201,31 @@ unsigned GC_new_kind_inner(void **free_lists, GC_word descriptor, int adds_size,
     return GC_new_kind(free_lists, descriptor, adds_size, clears);
 }
 
+static bool has_bits(const long_bitmap *map, const GC_word *bits, size_t length) {
+    for (size_t i = 0; map->length == length && i < length; i++)
+        if (GC_get_bit(map->bits, i) != GC_get_bit(bits, i)) return false;
+    return map->length == length;
+}
+
+// Each becomes a type, so equal bitmaps are one. NULL when out of memory.
+static const long_bitmap *intern_bitmap(const GC_word *bits, size_t length) {
+    GC_word hash = length;
+    for (size_t i = 0; i < length / WORD_BITS; i++) hash = lull_hash(hash ^ bits[i]);
+    hash = lull_hash(hash ^ (length % WORD_BITS ? bits[length / WORD_BITS] << -length % WORD_BITS : 0)) | 1;
+    boehm_ensure_ready();
+    BOEHM_LOCKED();
+    hashed *entry = boehm_table_find(&long_bitmaps, (void *)hash);
+    if (!entry && (entry = boehm_table_add(&long_bitmaps, (void *)hash))) entry->first = NULL;
+    if (!entry) return NULL;
+    long_bitmap *map = entry->first;
+    while (map && !has_bits(map, bits, length)) map = map->next;
+    size_t bytes = lull_round_up(length, WORD_BITS) / 8;
+    if (map || !(map = malloc(sizeof *map + bytes))) return map;
+    *map = (long_bitmap){entry->first, length};
+    memcpy(map->bits, bits, bytes);
+    return entry->first = map;
+}
+
 GC_descr GC_make_descriptor(const GC_word *bits, size_t length) {
     while (length && !GC_get_bit(bits, length - 1)) length--;
     if (length <= BITMAP_BITS) {
@@ -203,13 +233,8 @@ GC_descr GC_make_descriptor(const GC_word *bits, size_t length) {
         for (size_t i = 0; i < length; i++) descriptor |= GC_get_bit(bits, i) << (WORD_BITS - 1 - i);
         return descriptor;
     }
-    size_t bytes = lull_round_up(length, WORD_BITS) / 8;
-    long_bitmap *map = malloc(sizeof *map + bytes);
-    if (!map) return length * sizeof(GC_word) | GC_DS_LENGTH;
-    map->length = length;
-    memcpy(map->bits, bits, bytes);
-    return GC_MAKE_PROC((GC_word)LONG_BITMAP_PROC,
-                        (GC_word)map); // NOLINT(clang-analyzer-unix.Malloc): it lasts for good
+    const long_bitmap *map = intern_bitmap(bits, length);
+    return map ? GC_MAKE_PROC((GC_word)LONG_BITMAP_PROC, (GC_word)map) : length * sizeof(GC_word) | GC_DS_LENGTH;
 }
 
 // An object's first word points at its class, whose second word is its descriptor.

@@ -28,9 +28,14 @@ void boehm_kinds_start(void);
 const boehm_kind *boehm_kind_numbered(int number, const char *call);
 const boehm_kind *boehm_kind_of(size_t object);
 
-// These two give NULL when out of memory.
+// These two give NULL when out of memory. descriptor is not 0.
 const boehm_kind *boehm_kind_for(GC_descr descriptor, size_t element_words);
 const boehm_kind *boehm_uncollectable_form(const boehm_kind *kind);
+
+// Its objects are never cleared.
+static inline bool boehm_is_raw(const boehm_kind *kind) {
+    return kind->number == BOEHM_ATOMIC || kind->number == BOEHM_ATOMIC_UNCOLLECTABLE;
+}
 
 // GC_free leaves a secret in a cell's second word, so that the cell is no root and no mark procedure sees it.
 static inline GC_word boehm_freed_sign(const void *cell) { return (GC_word)cell ^ boehm_freed_key; }

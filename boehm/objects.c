@@ -3,8 +3,20 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base/hash.h"
 #include "boehm/allocation.h"
+#include "boehm/cycles.h"
 #include "boehm/statistics.h"
+
+enum { REPORT_FREED_BYTES = 64 << 10, KNOWN_ENDS = 64 };
+
+// Where the zeroes begin in large objects that were resized in place since a cycle. Guard: the allocation lock.
+static struct known_end {
+    size_t object, bytes;
+    uint64_t epoch;
+} known_ends[KNOWN_ENDS];
+
+static struct known_end *known_end_of(size_t object) { return &known_ends[lull_hash(object) % KNOWN_ENDS]; }
 
 void *GC_base(void *address) { return boehm_is_ready() ? lull_object_start(boehm.heap, address) : NULL; }
 size_t GC_size(const void *object) { return lull_object_size(boehm.heap, object); }
@@ -46,6 +58,7 @@ static bool free_in_step(boehm_thread *own, GC_word *cell) {
     if (lull_shape_is_large(shape)) return false;
     leave_sign(cell, shape->cell_bytes, shape->traits);
     own->freed_bytes += shape->cell_bytes;
+    if (own->freed_bytes > REPORT_FREED_BYTES) boehm_statistics_add_thread(own);
     uint32_t kind = shape->type->id - boehm_plain_kinds[0]->type.id;
     if (kind >= BOEHM_PLAIN_KINDS || !own->reuses_cells) return true;
     void **list = boehm_freed_list(own, (int)kind, shape->size_class);
@@ -54,11 +67,13 @@ static bool free_in_step(boehm_thread *own, GC_word *cell) {
     return true;
 }
 
-static void free_under_lock(GC_word *cell) {
+static void free_under_lock(GC_word *cell, bool may_recur) {
     BOEHM_LOCKED();
     if (!is_freeable(cell)) return;
     size_t object = lull_offset_of(boehm.memory, cell), bytes = lull_object_bytes(&boehm.memory->arena, object);
     boehm_statistics_add_freed(bytes);
+    if (may_recur) boehm_cycles_note_freed(bytes);
+    known_end_of(object)->object = LULL_NO_OBJECT;
     if (bytes > LULL_SMALL_MAX_BYTES && !boehm.mutators->marking->verifier &&
         !lull_counter(&boehm.memory->sample_period_bytes))
         lull_sweep_free_large(boehm.mutators->assists->sweep, object);
@@ -67,17 +82,33 @@ static void free_under_lock(GC_word *cell) {
 }
 
 // Freeing twice, or what a cycle has found dead, does nothing.
-void GC_free(void *object) {
-    if (!object) return;
+static void free_object(void *object, bool may_recur) {
     boehm_thread *own = boehm_own.running;
-    if (LULL_RARELY((!own && !boehm_is_ready()) || !boehm_is_in_heap(object))) checked_object(object, __func__);
+    if (LULL_RARELY((!own && !boehm_is_ready()) || !boehm_is_in_heap(object))) checked_object(object, "GC_free");
     bool is_done = false;
     if (own) {
         lull_step_begin();
         is_done = free_in_step(own, object);
         if (lull_step_end()) lull_signals_catch_up();
     }
-    if (!is_done) free_under_lock(object);
+    if (!is_done) free_under_lock(object, may_recur);
+}
+
+void GC_free(void *object) {
+    if (object) free_object(object, true);
+}
+
+// An array that grows by a little each time must not clear all its spare room each time.
+static size_t move_end(size_t object, size_t bytes, size_t room) {
+    BOEHM_LOCKED();
+    struct known_end *known = known_end_of(object), before = *known;
+    *known = (struct known_end){object, bytes, boehm.memory->epoch};
+    return before.object == object && before.epoch == known->epoch ? before.bytes : room;
+}
+
+static void clear_past(char *start, size_t bytes, size_t room) {
+    size_t end = room > LULL_SMALL_MAX_BYTES ? move_end(lull_offset_of(boehm.memory, start), bytes, room) : room;
+    if (end > bytes) memset(start + bytes, 0, end - bytes);
 }
 
 void *GC_realloc(void *old, size_t bytes) {
@@ -89,16 +120,15 @@ void *GC_realloc(void *old, size_t bytes) {
     size_t object = checked_object(old, __func__), room = lull_object_bytes(&boehm.memory->arena, object);
     const boehm_kind *kind = boehm_kind_of(object);
     if (bytes <= room - boehm.extra_bytes && bytes >= room / 2) {
-        if (!(lull_object_side(&boehm.memory->arena, object) & LULL_SIDE_LEAF))
-            memset((char *)old + bytes, 0, room - bytes);
+        if (!boehm_is_raw(kind)) clear_past(old, bytes, room);
         return old;
     }
     // Size classes end at large objects, and one that grew a little at a time would be copied each time.
-    size_t least = bytes > room && room > LULL_SMALL_MAX_BYTES ? room + room / 8 : 0;
+    size_t least = bytes >= room && room > LULL_SMALL_MAX_BYTES ? room + room / 8 : 0;
     void *fresh = boehm_allocate(bytes < least ? least : bytes, kind);
     if (!fresh) return NULL;
     memcpy(fresh, old, lull_least(bytes, room));
-    GC_free(old);
+    free_object(old, false);
     return fresh;
 }
 

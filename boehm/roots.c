@@ -158,7 +158,7 @@ static void read_static_roots(reader *to) {
 // A coroutine's stack needs no declaring if it is an object or a root.
 static void read_thread(lull_member *member, void *data) {
     lull_root_visitor *visitor = data;
-    const boehm_thread *thread = boehm_thread_of(member);
+    boehm_thread *thread = boehm_thread_of(member);
     reader to = {
         visitor->tracer_for(visitor, (lull_root_origin){LULL_ROOT_STACK, member->name, lull_thread_of(member)}), true,
         NULL};

@@ -1,6 +1,7 @@
 #include "boehm/stacks.h"
 
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,12 +17,13 @@ static bool is_mapped(const char *low, const char *high) {
     return low < high && syscall(SYS_msync, start, (uintptr_t)high - start, MS_ASYNC) == 0;
 }
 
-// The C library would read /proc to find the main thread's, which takes longer than all the rest of starting.
+// The C library would read /proc to find the main thread's, which takes longer than all the rest of starting. The
+// kernel's random bytes lie just above argv and envp, where programs keep pointers too.
 static bool find_own(lull_stack *out) {
     const char *here = __builtin_frame_address(0);
     bool is_main = is_mapped(here, __libc_stack_end);
     if (is_main)
-        *out = (lull_stack){.low = here, .high = __libc_stack_end};
+        *out = (lull_stack){.low = here, .high = (const char *)(getauxval(AT_RANDOM) & -sizeof(uintptr_t))};
     else if (lull_stack_find(out) != LULL_OK)
         boehm_abort("%s", lull_last_error());
     out->top = out->high;
@@ -54,12 +56,8 @@ static bool lies_in(const char *address, const char *low, const char *high) {
 }
 
 void boehm_stack_note_place(boehm_stack *stack) {
-    lull_stack *own = &stack->own;
+    const lull_stack *own = &stack->own;
     if (lies_in(own->top, own->low, own->high)) return;
-    if (stack->is_main && is_mapped(own->top, own->low)) {
-        own->low = own->top;
-        return;
-    }
     stack_t alternate;
     if (sigaltstack(NULL, &alternate) != 0 || !(alternate.ss_flags & SS_ONSTACK)) return;
     stack->alternate_low = alternate.ss_sp;
@@ -71,8 +69,9 @@ static void scan(const boehm_stack *stack, const char *top, const char *high, lu
     lull_stack_scan(&(lull_stack){top, high, top, stack->own.fake_frames}, visit, data);
 }
 
-bool boehm_stack_scan(const boehm_stack *stack, lull_words_visitor *visit, void *data) {
-    const lull_stack *own = &stack->own;
+bool boehm_stack_scan(boehm_stack *stack, lull_words_visitor *visit, void *data) {
+    lull_stack *own = &stack->own;
+    if (stack->is_main && is_mapped(own->top, own->low)) own->low = own->top;
     const char *top = own->top, *bottom = stack->is_main ? GC_stackbottom : stack->bottom;
     bool is_own = lies_in(top, own->low, own->high),
          is_alternate = lies_in(top, stack->alternate_low, stack->alternate_high);

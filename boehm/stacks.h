@@ -23,6 +23,6 @@ char **boehm_stack_bottom(boehm_stack *stack);
 void boehm_stack_note_place(boehm_stack *stack);
 
 // False if the thread is on a stack that the program has not declared, of which nothing was shown.
-bool boehm_stack_scan(const boehm_stack *stack, lull_words_visitor *visit, void *data);
+bool boehm_stack_scan(boehm_stack *stack, lull_words_visitor *visit, void *data);
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 
 // Relaxed counters.
-static _Atomic int64_t reused_bytes, freed_bytes; // the second: since the last cycle
+static _Atomic int64_t reused_bytes, freed_bytes, idle_bytes; // the last two: since the last cycle
 static _Atomic int64_t shown_total_bytes, total_at_cycle_bytes, reclaimed_at_cycle_bytes, most_size_bytes;
 static _Atomic int64_t requested_bytes; // by GC_expand_hp
 static _Atomic int64_t cycles_ns;
@@ -20,8 +20,11 @@ void boehm_statistics_add_freed(size_t bytes) { lull_counter_add(&freed_bytes, (
 void boehm_statistics_add_thread(boehm_thread *own) {
     lull_counter_add(&reused_bytes, (int64_t)own->reused_bytes);
     boehm_statistics_add_freed(own->freed_bytes);
+    lull_counter_add(&idle_bytes, (int64_t)own->freed_bytes - (int64_t)own->reused_bytes);
     own->reused_bytes = own->freed_bytes = 0;
 }
+
+int64_t boehm_statistics_idle_bytes(void) { return lull_counter(&idle_bytes); }
 
 static size_t raise_to(_Atomic int64_t *most, int64_t bytes) {
     int64_t seen = lull_counter(most);
@@ -75,6 +78,7 @@ void boehm_statistics_note_cycle(int64_t length_ns) {
     lull_counter_set(&total_at_cycle_bytes, (int64_t)GC_get_total_bytes());
     lull_counter_set(&reclaimed_at_cycle_bytes, reclaimed_bytes());
     lull_counter_set(&freed_bytes, 0);
+    lull_counter_set(&idle_bytes, 0);
     size_t size = GC_get_heap_size();
     if (size != announced_size_bytes && GC_get_on_heap_resize()) GC_get_on_heap_resize()(size);
     announced_size_bytes = size;

@@ -14,4 +14,7 @@ void boehm_statistics_note_cycle(int64_t length_ns);
 void boehm_statistics_add_thread(boehm_thread *own);
 void boehm_statistics_add_freed(size_t bytes);
 
+// Of the small objects that were freed since the last cycle, how much is not in use again.
+int64_t boehm_statistics_idle_bytes(void);
+
 #endif

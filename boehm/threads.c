@@ -139,7 +139,7 @@ boehm_thread *boehm_own_thread(void) {
     return boehm_own.registered;
 }
 
-const boehm_thread *boehm_thread_of(lull_member *member) {
+boehm_thread *boehm_thread_of(lull_member *member) {
     const lull_thread *thread = lull_thread_of(member);
     return lull_flag(&thread->exiting) ? NULL : thread->roots.data;
 }

@@ -43,6 +43,6 @@ boehm_thread *boehm_own_thread(void);
 void *boehm_run_errand(boehm_thread *own, void *(*fn)(void *), void *data);
 
 // NULL for a member that is leaving.
-const boehm_thread *boehm_thread_of(lull_member *member);
+boehm_thread *boehm_thread_of(lull_member *member);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/check.h"
 #include "base/race_window.h"
+#include "base/signal_mask.h"
 
 _Thread_local lull_signalled lull_own_signals;
 
@@ -18,6 +19,29 @@ static lull_member *own_member(void) { return atomic_load_explicit(&lull_own_sig
 // Relaxed: whoever parks reads it again.
 static bool must_stop(const lull_member *self) {
     return (__atomic_load_n(self->state, __ATOMIC_RELAXED) & (LULL_NATIVE | LULL_STOP)) == LULL_STOP;
+}
+
+static bool has_handler(int number) {
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
+}
+
+// The count rises after the mask and falls before it, so no handler finds the two apart.
+bool lull_signals_hold(void) {
+    if (!lull_own_signals.holds) {
+        static const int enders[] = {SIGINT, SIGTERM, SIGQUIT};
+        sigset_t held = lull_signals_but_faults(), before;
+        for (size_t i = 0; i < sizeof enders / sizeof *enders; i++)
+            if (!has_handler(enders[i])) sigdelset(&held, enders[i]);
+        pthread_sigmask(SIG_BLOCK, &held, &before);
+        lull_own_signals.unheld_mask = before;
+    }
+    lull_own_signals.holds++;
+    return true;
+}
+
+void lull_signals_release(void) {
+    if (!--lull_own_signals.holds) pthread_sigmask(SIG_SETMASK, &lull_own_signals.unheld_mask, NULL);
 }
 
 // Every access but the handler's is a read-modify-write with acquire and release. So the coordinator sees the errand,
@@ -52,10 +76,12 @@ static void handle(int number) {
         !atomic_load(&self->world->is_signalling))
         return;
     int saved_errno = errno;
+    lull_own_signals.holds++; // its mask holds them all
     if (atomic_load_explicit(&lull_own_signals.in_step, memory_order_relaxed))
         atomic_store_explicit(&lull_own_signals.missed_signal, true, memory_order_relaxed);
     else if (must_stop(self))
         park_caller();
+    lull_own_signals.holds--;
     errno = saved_errno;
 }
 
@@ -86,7 +112,7 @@ lull_result lull_signals_install(lull_world *world, int signal_number, void (*pa
     park_caller = park;
     world->interrupt = interrupt;
     struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART};
-    // No code of the program's may run on a parked thread. sigfillset would leave out the signal that cancels one.
+    // STOP-UNHANDLED. sigfillset would leave out the signal that cancels one.
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
     if (sigaction(signal_number, &action, NULL) == 0) return LULL_OK;
     return lull_fail(LULL_SYSTEM, "cannot stop threads with signal %d: %s", signal_number, strerror(errno));

@@ -61,7 +61,7 @@ static lull_extent take_pages(lull_allocator *allocator, const lull_source *sour
         allocator->spare_blocks += is_busy && allocator->spare_blocks < MOST_SPARE_BLOCKS;
         return_spare(allocator);
         lull_page_request request = {least, is_busy ? most * allocator->spare_blocks : most, allocator->has_waited,
-                                     false};
+                                     false, false};
         allocator->spare = lull_pool_take(pool, request).extent;
         if (!allocator->spare.count) return allocator->spare;
         lull_pool_heed_limit(pool);

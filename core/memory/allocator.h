@@ -51,6 +51,7 @@ typedef struct {
     int64_t open_bytes;               // the part of that in runs, whose unused ends will be given back
     _Atomic int64_t used_bytes;       // the rest, which never falls; relaxed: others only estimate
     bool has_waited;                  // see lull_ledger_room_bytes
+    bool takes_raw; // a large object is zeroed only on its first page, and may be barely touched; in a led heap only
     lull_sampler sampler;
 } lull_allocator;
 

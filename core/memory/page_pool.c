@@ -133,14 +133,14 @@ static void mark_huge(lull_page_pool *pool, size_t index) {
     }
 }
 
-bool lull_pool_prepare_tract(lull_page_pool *pool, size_t index) {
+bool lull_pool_prepare_tract(lull_page_pool *pool, size_t index, bool is_sparse) {
     lull_tract *tract = &pool->tracts[index];
     if (!tract->open) {
         if (!lull_pages_open(pool->arena->base + index * LULL_TRACT_BYTES, LULL_TRACT_BYTES)) return false;
         tract->open = true;
         pool->gaps -= lull_pool_gaps_if_closed(pool, index);
     }
-    if (!tract->resident_groups && index >= SMALL_PAGE_TRACTS &&
+    if (!is_sparse && !tract->resident_groups && index >= SMALL_PAGE_TRACTS &&
         lull_ledger_committed_bytes(pool->ledger) + LULL_TRACT_BYTES < lull_counter(&pool->ledger->limit_bytes))
         mark_huge(pool, index);
     return true;
@@ -184,10 +184,10 @@ static uint32_t find_clear_of_strays(lull_page_pool *pool, uint32_t count) {
     return first;
 }
 
-static lull_page_grant take_extent(lull_page_pool *pool, lull_extent extent) {
+static lull_page_grant take_extent(lull_page_pool *pool, lull_extent extent, bool is_sparse) {
     for (size_t index = first_group(extent) / LULL_TRACT_GROUPS; index <= last_group(extent) / LULL_TRACT_GROUPS;
          index++)
-        if (!lull_pool_prepare_tract(pool, index)) return (lull_page_grant){0};
+        if (!lull_pool_prepare_tract(pool, index, is_sparse)) return (lull_page_grant){0};
     lull_page_grant grant = {.extent = extent};
     for (size_t index = first_group(extent); index <= last_group(extent); index++) {
         lull_page_group group = *lull_pool_group(pool, index);
@@ -214,8 +214,9 @@ static lull_page_grant take(lull_page_pool *pool, lull_page_request request) {
     lull_extent extent = {
         first, lull_fit_run_from(&pool->fit, first, (uint32_t)lull_clamp(generous, request.least, request.most))};
     bool is_far_from_limit = generous >= request.most + LULL_GROUP_PAGES;
-    return is_far_from_limit || cost_of_taking(pool, extent) <= room_bytes ? take_extent(pool, extent)
-                                                                           : (lull_page_grant){0};
+    return is_far_from_limit || cost_of_taking(pool, extent) <= room_bytes
+               ? take_extent(pool, extent, request.is_sparse)
+               : (lull_page_grant){0};
 }
 
 lull_page_grant lull_pool_take(lull_page_pool *pool, lull_page_request request) {
@@ -234,7 +235,7 @@ lull_page_grant lull_pool_take_at(lull_page_pool *pool, lull_extent extent) {
                 (known == extent.count ||
                  lull_pool_grow(pool, lull_round_up(extent.count - known, LULL_TRACT_PAGES) / LULL_TRACT_PAGES)) &&
                 cost_of_taking(pool, extent) <= room_bytes;
-    lull_page_grant grant = fits ? take_extent(pool, extent) : (lull_page_grant){0};
+    lull_page_grant grant = fits ? take_extent(pool, extent, false) : (lull_page_grant){0};
     lull_unlock(&pool->lock);
     return grant;
 }

@@ -51,6 +51,7 @@ typedef struct {
     uint32_t least, most; // pages; near the limit it gets only the least
     bool has_waited;      // see lull_ledger_room_bytes
     bool shuns_strays;
+    bool is_sparse; // most of it may never be touched, so it gets no huge pages
 } lull_page_request;
 
 typedef struct {
@@ -99,7 +100,7 @@ uint64_t lull_pool_spread(const lull_page_pool *pool, uint64_t pages);
 bool lull_pool_grow(lull_page_pool *pool, size_t tracts);
 
 // For a tract that is about to be touched. False if the system refuses.
-bool lull_pool_prepare_tract(lull_page_pool *pool, size_t index);
+bool lull_pool_prepare_tract(lull_page_pool *pool, size_t index, bool is_sparse);
 
 // How many more gaps there would be if that tract, which is open, were closed.
 int lull_pool_gaps_if_closed(const lull_page_pool *pool, size_t index);

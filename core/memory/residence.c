@@ -53,7 +53,7 @@ bool lull_pool_prefault(lull_page_pool *pool, int64_t ready_bytes) {
     bool found = cold.tract != SIZE_MAX && lull_ledger_committed_bytes(pool->ledger) + LULL_TRACT_BYTES <
                                                lull_counter(&pool->ledger->limit_bytes);
     for (size_t i = 0; found && i < LULL_TRACT_GROUPS; i++) cold.bits[i] = ~pool->tracts[cold.tract].groups[i].resident;
-    found = found && lull_pool_prepare_tract(pool, cold.tract);
+    found = found && lull_pool_prepare_tract(pool, cold.tract, false);
     for (size_t i = 0; found && i < LULL_TRACT_GROUPS; i++) {
         lull_page_group group = pool->tracts[cold.tract].groups[i];
         group.resident = UINT64_MAX;

@@ -1,5 +1,7 @@
 #include "threads/collector/collector.h"
 
+#include <sys/single_threaded.h>
+
 #include "base/process.h"
 
 #define NAME LULL_THREAD_PREFIX "collector"
@@ -69,16 +71,35 @@ void lull_collector_finish_led_cycle(lull_collector *collector) {
     pthread_mutex_unlock(&collector->turn);
 }
 
-void lull_collector_lead(lull_collector *collector, bool collects) {
-    enum { BYTES_PER_WORKER = 1 << 20 }; // less is marked before one would wake
+static lull_result start_threads(lull_collector *collector) {
+    lull_result result = lull_service_start(collector->service.witness);
+    return result == LULL_OK ? lull_service_start(&collector->service) : result;
+}
+
+// A second thread makes the C library lock its streams and malloc for good, which a small heap would not repay.
+void lull_collector_prepare_to_lead(lull_collector *collector) {
+    enum { LEAST_THREADED_BYTES = 4 << 20, BYTES_PER_WORKER = 1 << 20 }; // less is marked before one would wake
     lull_crew *crew = &collector->crew;
-    pthread_mutex_lock(&collector->turn);
     size_t heap_bytes = (size_t)lull_ledger_heap_bytes(&crew->marking->memory->ledger);
-    lull_workers_prepare(&crew->workers, heap_bytes / BYTES_PER_WORKER, collector->service.witness);
-    lull_inspections_serve(&collector->inspections, collector->cycle_track);
-    bool began = collects && lull_cycle_begin_next(&collector->cycle);
+    pthread_mutex_lock(&collector->turn);
+    bool is_threaded = heap_bytes >= LEAST_THREADED_BYTES || !__libc_single_threaded;
+    if (is_threaded) start_threads(collector); // if that fails, the leader sweeps
+    lull_workers_prepare(&crew->workers, is_threaded ? heap_bytes / BYTES_PER_WORKER : 0, collector->service.witness);
     pthread_mutex_unlock(&collector->turn);
-    if (began) lull_service_wake(&collector->service);
+}
+
+void lull_collector_lead(lull_collector *collector, bool collects) {
+    pthread_mutex_lock(&collector->turn);
+    lull_inspections_serve(&collector->inspections, collector->cycle_track);
+    if (collects) lull_cycle_begin_next(&collector->cycle);
+    pthread_mutex_unlock(&collector->turn);
+}
+
+void lull_collector_hand_over_sweep(lull_collector *collector) {
+    if (lull_service_is_running(&collector->service))
+        lull_service_wake(&collector->service);
+    else
+        lull_collector_finish_led_cycle(collector);
 }
 
 void lull_collector_init(lull_collector *collector) { lull_service_init(&collector->service, NAME, step, collector); }
@@ -94,7 +115,7 @@ lull_result lull_collector_start(lull_collector *collector, const lull_mutators 
     lull_crew_init(&collector->crew, mutators->world, mutators->assists, collector->service.witness,
                    (unsigned)settings->workers);
     lull_cycle_init(&collector->cycle, mutators, &collector->crew, collector->cycle_track, settings->stop_the_world);
-    return lull_service_start(&collector->service);
+    return mutators->leader ? LULL_OK : start_threads(collector);
 }
 
 // Those who had asked for an inspection are gone.

@@ -21,12 +21,15 @@ typedef struct {
 
 // collector starts zeroed. From now on its service may be woken, and it may be stopped.
 void lull_collector_init(lull_collector *collector);
+// In a led heap the thread starts only once it is of use.
 lull_result lull_collector_start(lull_collector *collector, const lull_mutators *mutators,
                                  const lull_settings *settings);
 void lull_collector_after_fork(lull_collector *collector);
 // See api/leading.h.
 void lull_collector_finish_led_cycle(lull_collector *collector);
+void lull_collector_prepare_to_lead(lull_collector *collector);
 void lull_collector_lead(lull_collector *collector, bool collects);
+void lull_collector_hand_over_sweep(lull_collector *collector);
 
 // Ends the thread and its workers, once no cycle is pending.
 void lull_collector_stop(lull_collector *collector);

@@ -17,7 +17,7 @@ static inline void report(lull_thread *self, int64_t pending_bytes) {
         lull_member_note_core(&self->member);
         lull_allocator_report(&self->allocator);
         self->report_at_bytes = lull_control_report(mutators->control, pending_bytes);
-        lull_scavenger_keep_ready(mutators->scavenger);
+        if (!self->allocator.takes_raw) lull_scavenger_keep_ready(mutators->scavenger);
     }
     if (lull_assists_are_planned(mutators->assists)) lull_assist_if_due(&self->assistant, self->allocator.taken_bytes);
 }

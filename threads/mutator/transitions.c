@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "base/error.h"
+#include "safepoint/signals.h"
 
 // The thread is managed, so the epoch holds still.
 static void record_wait(lull_thread *self, uint32_t met, int64_t start_ns) {
@@ -35,6 +36,7 @@ static void sit_out_suspension(lull_thread *self) {
 
 static void meet_requests(lull_thread *self, uint32_t (*meet)(lull_member *), bool heed_suspension) {
     int saved_errno = errno;
+    LULL_HOLD_SIGNALS_IF(self->mutators->leader);
     int64_t start_ns = lull_track_now(self->track);
     uint32_t met = meet(&self->member);
     record_wait(self, met, start_ns);
@@ -79,6 +81,7 @@ static void return_to_managed(const native_call *const *call) {
 }
 
 static void *call_captured(void *data) {
+    LULL_HOLD_SIGNALS_IF(((const native_call *)data)->self->mutators->leader);
     __attribute__((cleanup(return_to_managed))) const native_call *call = data;
     lull_thread_turn_native(call->self);
     return call->fn(call->data);

@@ -44,6 +44,15 @@ CASE(a_library_is_a_root_while_it_is_loaded) {
     expect_dropped();
 }
 
+CASE(lull_the_environment_is_a_root) {
+    GC_INIT();
+    CHECK(environ[0]);
+    environ[0] = new_witness();
+    churn();
+    churn();
+    CHECK(is_intact(environ[0]));
+}
+
 CASE(a_range_is_a_root_until_it_is_removed) {
     GC_INIT();
     void **slots = calloc(MANY + 1, sizeof *slots);

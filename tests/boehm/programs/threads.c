@@ -1,9 +1,12 @@
 // Threads that run, block, end and fork beside cycles.
 #include "case.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdatomic.h>
+#include <sys/single_threaded.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -139,6 +142,76 @@ CASE(a_child_of_fork_goes_on_with_the_heap) {
     }
     stage = 100;
     CHECK(pthread_join(other, NULL) == 0);
+}
+
+static _Atomic bool is_marking;
+static _Atomic int handled, handled_in_marking;
+
+static void note_marking(GC_EventType event) {
+    if (event == GC_EVENT_MARK_START || event == GC_EVENT_MARK_END) is_marking = event == GC_EVENT_MARK_START;
+    if (event == GC_EVENT_MARK_START) usleep(2000);
+}
+
+static void count_signal(int number) {
+    (void)number;
+    handled++;
+    handled_in_marking += is_marking;
+}
+
+static void *take_the_lock_until_told(void *unused) {
+    while (stage < 100) GC_unregister_disappearing_link(&unused);
+    return unused;
+}
+
+// A handler could move a pointer behind the markers, whether its thread leads or waits for the lock.
+CASE(lull_no_handler_runs_during_marking) {
+    GC_INIT();
+    GC_set_on_collection_event(note_marking);
+    pthread_t other;
+    CHECK(signal(SIGALRM, count_signal) != SIG_ERR);
+    CHECK(pthread_create(&other, NULL, take_the_lock_until_told, NULL) == 0);
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL) == 0);
+    for (int round = 0; round < 20 || handled < 20; round++) GC_gcollect();
+    stage = 100;
+    CHECK(pthread_join(other, NULL) == 0 && !handled_in_marking);
+}
+
+// Loading takes the lock on thread-local storage before the loader's, and starting a thread takes the first too.
+#undef dlopen
+static void *load_until_told(void *unused) {
+    for (stage = 1; stage < 100;) CHECK(dlclose(dlopen("libplugin.so", RTLD_NOW)) == 0);
+    return unused;
+}
+
+static void start_workers_beside_a_loader(void) {
+    GC_INIT();
+    GC_disable();
+    for (int i = 0; i < 10 * MANY; i++) CHECK(GC_MALLOC(MANY));
+    GC_enable();
+    pthread_t loader;
+    CHECK(pthread_create(&loader, NULL, load_until_told, NULL) == 0);
+    await_stage(1);
+    GC_gcollect();
+    stage = 100;
+    CHECK(pthread_join(loader, NULL) == 0);
+}
+
+CASE(lull_the_first_cycle_may_meet_a_thread_that_loads_libraries) {
+    for (int round = 0; round < 40; round++) {
+        pid_t child = fork();
+        int status = 0;
+        if (child) CHECK(waitpid(child, &status, 0) == child && !status);
+        if (child) continue;
+        alarm(30);
+        start_workers_beside_a_loader();
+        _exit(0);
+    }
+}
+
+CASE(lull_a_small_program_keeps_to_one_thread) {
+    GC_INIT();
+    for (int i = 0; i < 100 * MANY; i++) CHECK(GC_MALLOC(100));
+    CHECK(GC_get_gc_no() > 2 && __libc_single_threaded);
 }
 
 // The rest make threads behind the collector's back.
