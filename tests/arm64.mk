@@ -36,11 +36,10 @@ $(TOOLCHAIN): tests/support/sysroot $(SYSROOT)/packages
 	$< $(SYSROOT) $(SYSROOT_PACKAGES)
 	@touch $@
 
-# Every suite runs with the smallest pages, on the two collectors that have neither setting in common: qemu takes half
-# a second to start a test. With the other pages run the tests that map, protect or give back memory, or read a stack,
-# on the default collector.
+# qemu takes half a second to start a test, so the suites run on the default collector, and the stress on all four. With
+# the larger pages run only the tests that map, protect or give back memory, or read a stack.
 PAGE_SIZES := 4096 16384 65536
-ALL_TESTS := */!(*__concurrent_full|*__stopping_generational)
+ALL_TESTS := */!(*__concurrent_full|*__stopping_*)
 PAGE_TESTS.api := heap/!(*__concurrent_full|*__stopping_*)
 PAGE_TESTS.base := machine/*
 PAGE_TESTS.core := @(sizes|marker|roots)/!(*__concurrent_full|*__stopping_*)

@@ -34,7 +34,9 @@ PRECISE_TEST(limit, a_slow_leak_fails_promptly, "verify=on heap_limit_bytes=1M")
     lull_type type = node_type(heap);
     ROOTS(self, node *, list, 1);
     int64_t length = fill(self, type, list, 9);
-    cr_assert(length * NODE_BYTES > 768 * KIB && list_intact(list[0], (size_t)length), "%jd nodes", (intmax_t)length);
+    // The limit counts whole pages of the system's.
+    cr_assert_gt(length * NODE_BYTES, 772 * KIB - sysconf(_SC_PAGESIZE));
+    cr_assert(list_intact(list[0], (size_t)length));
     // A cycle at the limit frees nine tenths of the room that was left: 37 of them until it gives up, where going
     // on to the last cell takes about 100. How many start early depends on timing; at half the room, 53 at most.
     lull_stats stats = stats_of(heap);
