@@ -107,7 +107,7 @@ static void read_range(reader *to, const char *low, const char *high) {
     if (to->sought >= low && to->sought < high) to->sought = NULL;
     low += -(uintptr_t)low % sizeof(uintptr_t);
     high -= (uintptr_t)high % sizeof(uintptr_t);
-    if (low >= high || !to->tracer) return;
+    if (!low || low >= high || !to->tracer) return;
     lull_counter_add(&scanned_bytes, high - low);
     read_words(to, (const uintptr_t *)low, (const uintptr_t *)high);
 }

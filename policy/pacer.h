@@ -50,7 +50,7 @@ typedef struct {
 } lull_plan;
 
 void lull_pacer_measure(lull_pacer *pacer, const lull_cycle_measure *cycle);
-lull_plan lull_pacer_plan(const lull_pacer *pacer, const lull_pacer_input *input);
+lull_plan lull_pacer_plan(const lull_pacer *pacer, const lull_pacer_input *given);
 // What the target should count as alive beside the objects, so that cycles take the same share of the time whatever
 // their work consists of. It is 0 for a program with few roots, types and threads.
 int64_t lull_pacer_burden_bytes(const lull_pacer *pacer);

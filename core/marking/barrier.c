@@ -25,7 +25,7 @@ void lull_barrier_refresh(lull_barrier *barrier) {
     barrier->logging = lull_grey_takes_logs(&marking->grey);
     if (lull_flag(&marking->remset.lost))
         barrier->remembered_colours = 0;
-    else if (barrier->logging && marking->watchful)
+    else if (lull_barrier_is_watchful(barrier))
         barrier->remembered_colours = colours.newborn | colours.condemned;
     else
         barrier->remembered_colours = memory->generational ? colours.newborn : 0;
@@ -68,6 +68,13 @@ void lull_barrier_remember(lull_barrier *barrier, uintptr_t entry) {
     if (barrier->remembered_count == LULL_CHUNK_ENTRIES) lull_barrier_flush_remembered(barrier);
 }
 
+void lull_barrier_keep_old_key(lull_barrier *barrier, size_t holder, uintptr_t old) {
+    const lull_memory *memory = barrier->memory;
+    if (!old || !lull_layout_calls_back(&lull_type_of(&memory->arena, holder)->layout)) return;
+    size_t key = lull_barrier_target(barrier, old);
+    if (lull_is_condemned(memory, key)) lull_barrier_remember(barrier, key + LULL_REMEMBERED_OBJECT);
+}
+
 void lull_barrier_record_uncarded(lull_barrier *barrier, size_t holder, const void *slot, uintptr_t old,
                                   uintptr_t value) {
     const lull_arena *arena = &barrier->memory->arena;
@@ -79,5 +86,6 @@ void lull_barrier_record_uncarded(lull_barrier *barrier, size_t holder, const vo
     lull_barrier_overwrote(barrier, old);
     if (is_root && lull_may_be_an_end(old))
         lull_barrier_overwrote(barrier, old - 1); // STACK-ENDS: it may be a parked fiber's
+    if (!is_root && lull_barrier_is_watchful(barrier)) lull_barrier_keep_old_key(barrier, holder, old);
     lull_barrier_stored_value(barrier, value);
 }

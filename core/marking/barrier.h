@@ -73,6 +73,14 @@ static inline void lull_barrier_stored_value(lull_barrier *barrier, uintptr_t va
     if (object != LULL_NO_OBJECT) lull_barrier_remember(barrier, object + LULL_REMEMBERED_OBJECT);
 }
 
+// WEAK-REKEYED: a pair's value may be waiting for the key that a store overwrites, and a watchful cycle may drop its
+// logs. So such a cycle remembers the old word too.
+void lull_barrier_keep_old_key(lull_barrier *barrier, size_t holder, uintptr_t old);
+
+static inline bool lull_barrier_is_watchful(const lull_barrier *barrier) {
+    return barrier->logging && barrier->marking->watchful;
+}
+
 // Both halves, for a slot of holder that goes from old to value. A holder outside the heap stands for roots.
 static inline void lull_barrier_record(lull_barrier *barrier, const void *holder, const void *slot, uintptr_t old,
                                        uintptr_t value) {
@@ -86,6 +94,7 @@ static inline void lull_barrier_record(lull_barrier *barrier, const void *holder
     }
     if (side & memory->colours.newborn) return;
     lull_barrier_overwrote(barrier, old);
+    if (LULL_RARELY(lull_barrier_is_watchful(barrier))) lull_barrier_keep_old_key(barrier, object, old);
     size_t card = lull_address_offset(&memory->arena, slot) / LULL_CARD_BYTES;
     uint8_t stamp = barrier->head->card_stamp;
     if (!barrier->remembered_colours || lull_side_get(&memory->arena.cards[card]) == stamp ||

@@ -42,7 +42,7 @@ static void flag(lull_marker *marker, const lull_slot *slot, unsigned flags) {
     __atomic_fetch_or(watch, LULL_WATCH_WEAK, __ATOMIC_RELAXED);
 }
 
-// Whatever a mutator puts in either slot meanwhile survives the cycle, and whatever it overwrites is logged.
+// Whatever a mutator puts in either slot meanwhile survives the cycle, and so, by WEAK-REKEYED, does an old key.
 static void mark_pair(lull_marker *marker, const lull_slot *key_slot, const lull_slot *value_slot, unsigned flags) {
     uintptr_t key_word = lull_slot_read(key_slot), value = lull_slot_read(value_slot);
     size_t key = condemned_target(marker->marking, key_word);

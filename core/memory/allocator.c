@@ -187,6 +187,7 @@ void **lull_allocator_link_cells(lull_allocator *allocator, lull_source *source,
     uint8_t born = allocator->memory->colours.newborn | source->shape->traits, *sides = arena->side;
     char *base = arena->base;
     for (size_t i = 0; i < count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): count rises by one at most for each
         lull_asan_allow(base + cells[i], cell_bytes);
         for (size_t at = 0; at < cell_bytes; at += LULL_GRANULE_BYTES) {
             memset(base + cells[i] + at, 0, LULL_GRANULE_BYTES);

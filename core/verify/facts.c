@@ -1,10 +1,11 @@
 #include "core/verify/facts.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #include "base/hash.h"
+#include "base/pages.h"
 
-enum { LEAST_CAPACITY = 64 };
+enum { LEAST_CAPACITY = 128 }; // a page
 
 // The entry, or the unused one where it belongs.
 static lull_fact *probe(const lull_fact_table *table, uintptr_t owner, size_t key) {
@@ -21,13 +22,13 @@ lull_fact *lull_facts_find(const lull_fact_table *table, uintptr_t owner, size_t
 
 static bool grow(lull_fact_table *table) {
     lull_fact_table grown = {.count = table->count, .capacity = table->capacity ? 2 * table->capacity : LEAST_CAPACITY};
-    grown.entries = calloc(grown.capacity, sizeof *grown.entries);
+    grown.entries = lull_pages_map(grown.capacity * sizeof *grown.entries, 1);
     if (!grown.entries) return false;
     for (size_t i = 0; i < table->capacity; i++) {
         const lull_fact *entry = &table->entries[i];
         if (entry->owner) *probe(&grown, entry->owner, entry->key) = *entry;
     }
-    free(table->entries);
+    lull_facts_free(table);
     *table = grown;
     return true;
 }
@@ -42,6 +43,11 @@ lull_fact *lull_facts_add(lull_fact_table *table, uintptr_t owner, size_t key) {
 }
 
 void lull_facts_clear(lull_fact_table *table) {
-    free(table->entries);
+    if (table->count) memset(table->entries, 0, table->capacity * sizeof *table->entries);
+    table->count = 0;
+}
+
+void lull_facts_free(lull_fact_table *table) {
+    lull_pages_unmap(table->entries, table->capacity * sizeof *table->entries);
     *table = (lull_fact_table){0};
 }

@@ -1,4 +1,5 @@
-// The verifier's hash table, from a pair of words to a record. Entries are never removed.
+// The verifier's hash table, from a pair of words to a record. Entries are never removed. By STOP-UNLOCKED, it never
+// calls malloc.
 #ifndef LULL_CORE_VERIFY_FACTS_H
 #define LULL_CORE_VERIFY_FACTS_H
 
@@ -20,6 +21,7 @@ typedef struct {
 lull_fact *lull_facts_find(const lull_fact_table *table, uintptr_t owner, size_t key);
 // The entry, with no slot or flags if it is new; NULL when out of memory.
 lull_fact *lull_facts_add(lull_fact_table *table, uintptr_t owner, size_t key);
-void lull_facts_clear(lull_fact_table *table);
+void lull_facts_clear(lull_fact_table *table); // it keeps its memory
+void lull_facts_free(lull_fact_table *table);
 
 #endif

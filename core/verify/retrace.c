@@ -1,6 +1,6 @@
 // The check after a cycle: a retrace of what survives it, then a last look at what does not.
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "core/marking/weak_slots.h"
@@ -13,24 +13,24 @@ typedef struct {
     size_t holder;
 } slot_reader;
 
-static bool make_room(lull_retrace *retrace) {
-    if (retrace->depth < retrace->capacity) return true;
-    size_t capacity = 2 * retrace->capacity + 1024, *stack = reallocarray(retrace->stack, capacity, sizeof *stack);
-    retrace->failed |= !stack;
-    if (!stack) return false;
-    retrace->stack = stack;
-    retrace->capacity = capacity;
-    return true;
+static bool push(lull_retrace *retrace, size_t object) {
+    bool has_room = lull_page_list_add(&retrace->stack, &object, sizeof object);
+    retrace->failed |= !has_room;
+    return has_room;
+}
+
+static size_t pop(lull_retrace *retrace) {
+    retrace->stack.bytes -= sizeof(size_t);
+    return ((size_t *)retrace->stack.items)[retrace->stack.bytes / sizeof(size_t)];
 }
 
 // A word that may be an integer does not lead into what is about to be freed.
 static void follow(lull_retrace *retrace, size_t target) {
     if (target == LULL_NO_OBJECT || lull_was_reached(&retrace->reached, target) ||
-        lull_is_condemned(retrace->verifier->memory, target) || !make_room(retrace))
+        lull_is_condemned(retrace->verifier->memory, target) || retrace->failed || !push(retrace, target))
         return;
     size_t granule = target / LULL_GRANULE_BYTES;
-    retrace->reached.bits[granule / 64] |= UINT64_C(1) << granule % 64;
-    retrace->stack[retrace->depth++] = target;
+    lull_reached_bits(&retrace->reached)[granule / 64] |= UINT64_C(1) << granule % 64;
 }
 
 // Stale words are at home in the object that has such a slot, so they are no sign of a field left out.
@@ -188,7 +188,7 @@ static void scan(lull_retrace *retrace, size_t holder) {
 
 static void name_left_out_fields(const lull_retrace *retrace) {
     for (size_t word = 0; word <= retrace->reached.bytes / LULL_GRANULE_BYTES / 64; word++) {
-        for (uint64_t bits = retrace->reached.bits[word]; bits; bits &= bits - 1) {
+        for (uint64_t bits = lull_reached_bits(&retrace->reached)[word]; bits; bits &= bits - 1) {
             size_t holder = (64 * word + (size_t)__builtin_ctzll(bits)) * LULL_GRANULE_BYTES;
             if (!lull_facts_find(&retrace->lenders, holder + 1, 0))
                 lull_name_left_out_fields(retrace->verifier, holder);
@@ -227,20 +227,18 @@ static void compare_condemned(lull_verifier *verifier) {
 
 // Keeps what the next check compares with, or nothing if this one is incomplete.
 static void keep_for_next_check(lull_retrace *retrace) {
-    LULL_SECTION(); // or a child of fork could free the same memory again
+    LULL_SECTION(); // or a child of fork could find the same memory in two places
     lull_verifier *verifier = retrace->verifier;
     if (retrace->failed) {
         lull_warn("verify: no memory to retrace cycle %" PRIu64 ", so that check is skipped", verifier->memory->epoch);
-        free(retrace->reached.bits);
-        retrace->reached = (lull_reached){0};
+        retrace->reached.bytes = 0;
         lull_facts_clear(&retrace->reported);
     }
-    free(retrace->stack);
-    lull_facts_clear(&retrace->lenders);
-    free(verifier->reached_before.bits);
-    lull_facts_clear(&verifier->reported);
-    verifier->reached_before = retrace->reached;
-    verifier->reported = retrace->reported;
+    lull_retrace done = *retrace;
+    retrace->reached = verifier->reached_before;
+    retrace->reported = verifier->reported;
+    verifier->reached_before = done.reached;
+    verifier->reported = done.reported;
     verifier->checks++;
 }
 
@@ -252,16 +250,25 @@ lull_root_visitor *lull_verifier_begin(lull_verifier *verifier) {
     *retrace = (lull_retrace){.visitor = {tracer_for, &memory->arena, 0},
                               .root_tracer = {read_roots},
                               .verifier = verifier,
-                              .exact = memory->full && !verifier->concurrent};
-    retrace->reached.bytes = lull_page_offset(lull_pool_frontier(&memory->pool));
-    retrace->reached.bits = calloc(retrace->reached.bytes / LULL_GRANULE_BYTES / 64 + 1, sizeof(uint64_t));
-    retrace->failed = !retrace->reached.bits;
+                              .exact = memory->full && !verifier->concurrent,
+                              .reached = {.bits = retrace->reached.bits},
+                              .reported = retrace->reported,
+                              .lenders = retrace->lenders,
+                              .stack = retrace->stack};
+    lull_facts_clear(&retrace->reported);
+    lull_facts_clear(&retrace->lenders);
+    retrace->stack.bytes = 0;
+    size_t heap_bytes = lull_page_offset(lull_pool_frontier(&memory->pool));
+    size_t bit_bytes = heap_bytes / LULL_GRANULE_BYTES / 8 + sizeof(uint64_t);
+    retrace->failed = !lull_page_list_reserve(&retrace->reached.bits, bit_bytes);
+    if (!retrace->failed) memset(retrace->reached.bits.items, 0, bit_bytes);
+    if (!retrace->failed) retrace->reached.bytes = heap_bytes;
     return &retrace->visitor;
 }
 
 void lull_verifier_finish(lull_verifier *verifier) {
     lull_retrace *retrace = &verifier->retrace;
-    while (!retrace->failed && retrace->depth) scan(retrace, retrace->stack[--retrace->depth]);
+    while (!retrace->failed && retrace->stack.bytes) scan(retrace, pop(retrace));
     if (!retrace->failed) name_left_out_fields(retrace);
     if (verifier->memory->generational || verifier->concurrent) compare_condemned(verifier);
     if (!retrace->failed) lull_retrace_find_vanished(retrace);

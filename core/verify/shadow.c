@@ -12,12 +12,16 @@ _Static_assert(sizeof(lull_granule_note) == LULL_SHADOW_NOTE_BYTES, "a shadow's 
 
 void lull_verifier_destroy(lull_verifier *verifier) {
     if (!verifier) return;
-    free(verifier->reached_before.bits);
-    lull_facts_clear(&verifier->reported);
-    lull_facts_clear(&verifier->warned);
+    lull_page_list_free(&verifier->retrace.reached.bits);
+    lull_page_list_free(&verifier->retrace.stack);
+    lull_facts_free(&verifier->retrace.reported);
+    lull_facts_free(&verifier->retrace.lenders);
+    lull_page_list_free(&verifier->reached_before.bits);
+    lull_facts_free(&verifier->reported);
+    lull_facts_free(&verifier->warned);
     for (size_t i = 0; i < STRIPES; i++) {
-        lull_facts_clear(&verifier->stripes[i].handles);
-        lull_facts_clear(&verifier->stripes[i].given_up);
+        lull_facts_free(&verifier->stripes[i].handles);
+        lull_facts_free(&verifier->stripes[i].given_up);
     }
     free(verifier);
 }

@@ -2,6 +2,7 @@
 #ifndef LULL_CORE_VERIFY_STATE_H
 #define LULL_CORE_VERIFY_STATE_H
 
+#include "base/page_list.h"
 #include "core/verify/facts.h"
 #include "core/verify/verifier.h"
 
@@ -27,11 +28,11 @@ typedef struct {
 
 // The objects that one retrace reached, a bit for each granule below bytes.
 typedef struct {
-    uint64_t *bits;
+    lull_page_list bits; // of uint64_t
     size_t bytes;
 } lull_reached;
 
-// One check.
+// One check. It passes its memory on to the next, and takes none from malloc, by STOP-UNLOCKED.
 typedef struct {
     lull_root_visitor visitor;
     lull_tracer root_tracer;
@@ -43,7 +44,7 @@ typedef struct {
     lull_fact_table reported;
     lull_fact_table lenders;           // objects that have a weak slot, or one that a stack or another object reports
     size_t lender_start, lender_bytes; // the latest of those
-    size_t *stack, depth, capacity;
+    lull_page_list stack;              // of objects
 } lull_retrace;
 
 enum { LULL_MOST_STATIC_BYTES = 4 << 20 }; // every check reads them, and more than this are mostly buffers
@@ -109,9 +110,11 @@ static inline size_t lull_verifier_object_at(const lull_verifier *verifier, size
     return cell != LULL_NO_OBJECT && lull_cell_get_state(verifier, cell) >= LULL_CELL_OPEN ? cell : LULL_NO_OBJECT;
 }
 
+static inline uint64_t *lull_reached_bits(const lull_reached *reached) { return reached->bits.items; }
+
 static inline bool lull_was_reached(const lull_reached *reached, size_t object) {
     size_t granule = object / LULL_GRANULE_BYTES;
-    return object < reached->bytes && reached->bits[granule / 64] >> granule % 64 & 1;
+    return object < reached->bytes && lull_reached_bits(reached)[granule / 64] >> granule % 64 & 1;
 }
 
 // shadow.c

@@ -132,8 +132,9 @@ void *lull_object_start(const lull_heap *heap, const void *address);
 size_t lull_object_size(const lull_heap *heap, const void *address);    /* as rounded up */
 lull_type lull_object_type(const lull_heap *heap, const void *address); /* its id is 0 outside the heap */
 
-/* Calls visit for each object of the type that existed at the call, among them the unreachable that no cycle has freed.
- * It stops the world to list them. visit runs after that, managed, and may do anything but jump out. */
+/* Calls visit for each object of the type that existed at the call, among them the unreachable that no cycle has freed,
+ * some of which may be all zero. It stops the world to list them. visit runs after that, managed, and may do anything
+ * but jump out. */
 lull_result lull_each_object(lull_thread *self, lull_type type,
                              void (*visit)(lull_thread *self, void *object, void *data), void *data);
 

@@ -141,7 +141,8 @@ static void link_both_kinds(lull_thread *self, lull_type type, void **root) {
 // Under a limit on address space a heap reserves as it grows, and a trim closes what is wholly free.
 void tour_address_space(void) {
     enum { BYTES = 12 << 20 };
-    REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){(rlim_t)16 << 30, RLIM_INFINITY}) == 0, "cannot limit the address space");
+    REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){(rlim_t)16 << 30, RLIM_INFINITY}) == 0,
+            "cannot limit the address space");
     INSIST(lull_heap_create(NULL, &run.heap) == LULL_OK);
     lull_thread *self;
     INSIST(lull_attach(run.heap, &(lull_thread_options){.flags = LULL_PRECISE_ROOTS}, &self) == LULL_OK);

@@ -2,16 +2,19 @@
 //
 // Mirrors threads/collector/tracing.c: end_without_logs, end_inside_stop, end_with_logs
 // Mirrors core/marking/restart.c: lull_marking_restart
-// Mirrors core/marking/barrier.c: lull_barrier_refresh
+// Mirrors core/marking/barrier.c: lull_barrier_refresh, lull_barrier_keep_old_key
 // Mirrors core/marking/snapshot_log.c: drop_repeats
 // Mirrors core/marking/grey.c: lull_grey_release_held, lull_grey_drop_held
 //
 // A root range leads to GLOBAL, and a weak reference alone to TARGET, which has a child. A mutator with two roots reads,
 // allocates, loads and stores. flip.pml covers the steps within a store, and termination.pml the end of marking.
+// In some runs CHILD is instead the value of a pair that has been scanned, and waits for TARGET, the pair's key. The
+// mutator may give that pair GLOBAL for a key.
 //
 // Checked: nothing reachable is still condemned at the end, and a second snapshot frees a target that was only read.
 //
 // Broken FORGETS_CONDEMNED_STORES: assertion violated
+// Broken FORGETS_AN_OLD_KEY: assertion violated
 // Broken SPARES_NEWBORNS: assertion violated
 // Broken ROOTS_GO_BY_THE_FLAG: assertion violated
 // Broken DROPS_LOGS_AT_A_MISSED_BUDGET: assertion violated
@@ -31,6 +34,7 @@ byte grey = BIT(GLOBAL), held, logged, cards, sealed;
 byte slot[OBJECTS + 1], roots[2];
 byte stores, snapshots;
 bool holding = true, stopped, over, was_kept;
+bool is_pair, is_rekeyed, old_key_is_remembered;
 hidden byte i, round, reachable, object;
 
 #ifdef FORGETS_CONDEMNED_STORES
@@ -63,6 +67,7 @@ inline store(to, value) {
 
 
 active proctype mutator() {
+    if :: is_pair = true :: skip fi;
     slot[TARGET] = CHILD;
 end:
     do
@@ -74,7 +79,16 @@ end:
     :: store(GLOBAL, roots[0])
     :: store(GLOBAL, roots[1])
     :: store(roots[1], roots[0])
-    :: store(roots[0], 0)
+    :: store((is_pair && roots[0] == TARGET -> 0 : roots[0]), 0)
+    :: d_step {
+           RUNS && is_pair && !is_rekeyed && roots[0] == TARGET;
+           is_rekeyed = true;
+           was_kept = true;
+#ifndef FORGETS_AN_OLD_KEY
+           old_key_is_remembered = true;
+#endif
+           log(TARGET)
+       }
     od
 }
 
@@ -105,7 +119,8 @@ inline take_snapshot() {
 #endif
     sealed = cards;
     cards = 0;
-    grey = (BIT(roots[0]) | BIT(roots[1])) & ~1;
+    grey = (BIT(roots[0]) | BIT(roots[1]) | (old_key_is_remembered -> BIT(TARGET) : 0)) & ~1;
+    old_key_is_remembered = false;
 #ifdef ROOTS_GO_BY_THE_FLAG
     grey = grey & ~logged;
 #endif
@@ -133,7 +148,7 @@ active proctype collector() {
     :: d_step { QUIET && (stopped || !holding) -> over = true }; break
     od;
     atomic {
-        reachable = BIT(GLOBAL) | BIT(roots[0]) | BIT(roots[1]);
+        reachable = BIT(GLOBAL) | BIT(roots[0]) | BIT(roots[1]) | (is_rekeyed -> BIT(CHILD) : 0);
         for (round : 1 .. OBJECTS) {
             for (i : 1 .. OBJECTS) { reachable = reachable | (reachable & BIT(i) -> BIT(slot[i]) : 0) }
         };

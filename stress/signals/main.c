@@ -190,6 +190,16 @@ static void *live(void *seed) {
     return own.nodes[0];
 }
 
+// It is nearly always stopped with malloc's lock.
+static void *only_malloc(void *unused) {
+    while (lull_now_ns() < end_ns)
+        for (size_t i = 0; i < 100; i++) {
+            char *volatile memory = malloc(2000 + i);
+            free(memory);
+        }
+    return unused;
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) return fputs("Usage: signals SECONDS [SEED]\n", stderr) ? 2 : 1;
     long seconds = strtol(argv[1], NULL, 10);
@@ -198,7 +208,8 @@ int main(int argc, char **argv) {
     alarm((unsigned)seconds + HANG_S);
     REQUIRE((sink = fopen("/dev/null", "w")));
     GC_INIT();
-    pthread_t threads[THREADS];
+    pthread_t threads[THREADS], in_malloc;
+    REQUIRE(pthread_create(&in_malloc, NULL, only_malloc, NULL) == 0);
     size_t started = 0;
     for (size_t joined = 0; joined < started || !started; joined++) {
         for (; started < joined + THREADS && (!started || lull_now_ns() < end_ns); started++)
@@ -208,7 +219,7 @@ int main(int argc, char **argv) {
         REQUIRE(pthread_join(threads[joined % THREADS], &result) == 0);
         check(result);
     }
-    REQUIRE(finalized && GC_get_gc_no() > 2);
+    REQUIRE(pthread_join(in_malloc, NULL) == 0 && finalized && GC_get_gc_no() > 2);
     printf("passed: %" PRIu64 " steps, %zu threads, %lu cycles, %" PRIu64 " finalizers\n", steps, started,
            GC_get_gc_no(), finalized);
 }

@@ -19,15 +19,19 @@ typedef struct lull_anchor {
     lull_ephemeron *ephemeron;
 } anchor;
 
-// Shows roots of every kind to one tracer.
+// Shows roots of every kind to one tracer. It stands between them, so that weak slots among them count as strong.
 typedef struct {
     lull_root_visitor visitor;
-    lull_tracer *tracer;
+    lull_tracer between, *tracer;
 } slot_visitor;
+
+static void pass_on(lull_tracer *between, const lull_slot *slots, size_t count) {
+    lull_trace_slots(caa_container_of(between, slot_visitor, between)->tracer, slots, count);
+}
 
 static lull_tracer *tracer_for(lull_root_visitor *visitor, lull_root_origin origin) {
     (void)origin;
-    return ((slot_visitor *)visitor)->tracer;
+    return &((slot_visitor *)visitor)->between;
 }
 
 static void trace_anchor(const void *object, lull_tracer *tracer) {
@@ -37,9 +41,8 @@ static void trace_anchor(const void *object, lull_tracer *tracer) {
     const lull_fiber *fiber = tied->fiber;
     if (fiber && lull_weak_referent(&tied->ephemeron->key) == LULL_CLEARED) fiber = NULL;
     // One that is running was read at the flip, or when it was resumed.
-    if (fiber && !fiber->runner)
-        lull_fiber_visit(fiber,
-                         &(slot_visitor){{tracer_for, &tied->mutators->marking->memory->arena, 0}, tracer}.visitor);
+    slot_visitor slots = {{tracer_for, &tied->mutators->marking->memory->arena, 0}, {pass_on}, tracer};
+    if (fiber && !fiber->runner) lull_fiber_visit(fiber, &slots.visitor);
     lull_unlock(&tied->mutators->roots->fibers.lock);
 }
 

@@ -33,6 +33,6 @@ lull_result lull_listeners_add(lull_listeners *listeners, lull_listener fn, void
 lull_result lull_listeners_remove(lull_listeners *listeners, lull_listener fn, void *data);
 
 // A lull_listener that tells them all.
-void lull_listeners_tell(const lull_event *event, void *listeners);
+void lull_listeners_tell(const lull_event *event, void *data); // data is the lull_listeners
 
 #endif

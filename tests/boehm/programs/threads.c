@@ -84,7 +84,8 @@ static void *poll_undisturbed(void *unused) {
 static void *register_and_block(void *unused) {
     struct GC_stack_base base;
     CHECK(!GC_thread_is_registered() && GC_get_stack_base(&base) == GC_SUCCESS);
-    CHECK(GC_register_my_thread(&base) == GC_SUCCESS && GC_register_my_thread(&base) == GC_DUPLICATE);
+    CHECK(GC_register_my_thread(&base) == GC_SUCCESS);
+    CHECK(GC_register_my_thread(&base) == GC_DUPLICATE);
     void *own = new_witness();
     GC_do_blocking(poll_undisturbed, NULL);
     CHECK(is_intact(own) && GC_unregister_my_thread() == GC_SUCCESS && !GC_thread_is_registered());

@@ -118,6 +118,40 @@ PRECISE_TEST(weak_slots, what_is_read_in_every_cycle_still_dies, "") {
     cr_assert_eq(table->deaths, 1);
 }
 
+// The gate lies behind the table, so the pair is scanned first. Some round has a second snapshot.
+PRECISE_TEST(weak_slots, a_pair_whose_key_is_replaced_keeps_its_value, "verify=on") {
+    lull_type type = node_type(heap);
+    node *lasting = rooted(self, node_new(self, type, 0));
+    weak_pairs *table = rooted_pairs(heap, 2);
+    lull_disable(self);
+    gate *at = gate_new(heap, self);
+    pair_set(self, table, 1, STRONG, at, NULL);
+    for (int round = 0; round < 6; round++) {
+        pair_set(self, table, 0, EPHEMERON, node_new(self, type, 1), node_new(self, type, 2));
+        for (int cycles_left = round % 3; cycles_left >= 0; cycles_left--) {
+            uint64_t epoch = gate_start_cycle(heap, self, at, collector);
+            bool replaces = pair_key(self, table, 0) && !cycles_left;
+            if (replaces) lull_store(self, table, &table->pairs[0].key, lasting);
+            gate_open(at);
+            lull_wait(self, epoch);
+            CHECK(!replaces || (table->pairs[0].value && node_intact(table->pairs[0].value, 2)));
+        }
+    }
+}
+
+static void trace_weak_root(void *slot, lull_tracer *tracer) { lull_trace_weak(tracer, slot, 0); }
+
+PRECISE_TEST(weak_slots, the_roots_of_a_tied_fiber_hold_them_strongly, "verify=on") {
+    static node *slot;
+    lull_fiber *fiber;
+    lull_fiber_options options = {.flags = LULL_PRECISE_ROOTS, .trace_roots = trace_weak_root, .data = &slot};
+    cr_assert_eq(lull_fiber_new(self, &options, &fiber), LULL_OK);
+    cr_assert_eq(lull_fiber_tie(self, fiber, rooted(self, node_new(self, node_type(heap), 0)), NULL, NULL), LULL_OK);
+    lull_store(self, NULL, &slot, node_new(self, node_type(heap), 1));
+    for (int i = 0; i < 3; i++) lull_collect(self);
+    cr_assert(slot && node_intact(slot, 1));
+}
+
 static void trace_outside(const void *object, lull_tracer *tracer) {
     void **slots = lull_load(object);
     if (slots) lull_trace_weak(tracer, &slots[0], 0);

@@ -2,6 +2,7 @@
 #include "tests/support/mutators.h"
 
 #include <string.h>
+#include <unistd.h>
 
 // Grows a list, with garbage between its nodes, until the heap refuses. Returns its length.
 static int64_t fill(lull_thread *self, lull_type type, node **head, int garbage_per_node) {
