@@ -23,13 +23,18 @@ static uintptr_t sum_of(const lull_memory *memory, const void *stack) {
     return total.sum;
 }
 
-void lull_verifier_stack_parked(lull_verifier *verifier, const void *stack) {
+static void set_sum(lull_verifier *verifier, const void *stack, bool is_known) {
     size_t holder = lull_offset_of(verifier->memory, stack);
     lull_verifier_stripe *stripe = lull_verifier_lock(verifier, holder);
-    bool needs_barriers = verifier->concurrent || verifier->memory->generational;
-    lull_shadow_set(verifier, holder, needs_barriers ? sum_of(verifier->memory, stack) : 0);
+    lull_shadow_set(verifier, holder, is_known ? sum_of(verifier->memory, stack) : 0);
     lull_unlock(&stripe->lock);
 }
+
+void lull_verifier_stack_parked(lull_verifier *verifier, const void *stack) {
+    set_sum(verifier, stack, verifier->concurrent || verifier->memory->generational);
+}
+
+void lull_verifier_forget_stack(lull_verifier *verifier, const void *stack) { set_sum(verifier, stack, false); }
 
 void lull_verifier_check_stack(lull_verifier *verifier, const void *stack) {
     size_t holder = lull_offset_of(verifier->memory, stack);

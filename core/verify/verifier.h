@@ -43,6 +43,8 @@ void lull_verifier_weak_load(const lull_verifier *verifier, const void *slot, bo
 // The caller has the value stack to itself. The second aborts if it has changed since the first without a barrier.
 void lull_verifier_stack_parked(lull_verifier *verifier, const void *stack);
 void lull_verifier_check_stack(lull_verifier *verifier, const void *stack);
+// For one that a fork has parked, whose trace is not called: the next check passes.
+void lull_verifier_forget_stack(lull_verifier *verifier, const void *stack);
 
 typedef enum { LULL_HANDLE_MADE, LULL_HANDLE_USED, LULL_HANDLE_FREED } lull_handle_event;
 // Aborts if a freed handle is used, or freed again.

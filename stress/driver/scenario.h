@@ -13,8 +13,8 @@
 #define BOX_TAG UINT64_C(0xfffc000000000000)
 
 // On the main thread, while there is no other mutator. An audit follows each of the two ends, and expects
-// that every object with no record is garbage by then.
-typedef enum { RUN_BEGINS, ROUND_BEGINS, ROUND_ENDS, RUN_ENDS, HEAP_IS_EMPTY, MOMENTS } moment;
+// that every object with no record is garbage by then. The last comes in a child of fork, on its only thread.
+typedef enum { RUN_BEGINS, ROUND_BEGINS, ROUND_ENDS, RUN_ENDS, HEAP_IS_EMPTY, CHILD_HAS_COLLECTED, MOMENTS } moment;
 
 typedef struct scenario {
     const char *name, *summary;

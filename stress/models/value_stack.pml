@@ -1,27 +1,33 @@
 // A value stack that is run, parked and traced through young and full cycles.
 //
 // Mirrors core/memory/value_stack.h: lull_stack_claim, lull_stack_let_go
-// Mirrors threads/mutator/value_stacks.c: is_news, lull_value_stack_park, claim, take
+// Mirrors threads/mutator/value_stacks.c: is_news, lull_value_stack_park, lull_value_stack_abandon, claim, take
 // Mirrors core/memory/layout.c: visit_if_parked
 // Mirrors threads/mutator/thread.c: visit_value_stack
 //
 // The stack is old and reachable. There is one other object, which moves with no barrier between it and a root.
 //
-// Checked: STACK-ALONE, and that the object is not freed while the stack or the root has it.
+// Checked: STACK-ALONE, STACK-NAMED at every step, where a fork could come, and that the object is not freed while the
+// stack or the root has it.
 //
 // Broken RUNS_UNLOGGED: assertion violated
 // Broken PARKS_UNREMEMBERED: assertion violated
 // Broken CLAIMS_PLAINLY_DURING_A_CYCLE: assertion violated
 // Broken RUNNING_ONE_IS_NO_ROOT: assertion violated
+// Broken NAMES_IT_ONCE_CLAIMED: assertion violated
+// Broken FORGETS_IT_BEFORE_LETTING_GO: assertion violated
 
 #define CYCLES 3
 
 mtype = { PARKED, RUNNING, BORROWED, ABSENT, YOUNG, OLD };
 mtype state = PARKED, age = ABSENT;
 byte snapshot = 1, stamp, users;
-bool in_stack, in_root, runs, is_switching, marking, condemned, remembered;
+bool in_stack, in_root, runs, is_named, is_switching, marking, condemned, remembered;
 
 inline take() {
+#ifndef NAMES_IT_ONCE_CLAIMED
+    is_named = true;
+#endif
 #ifdef CLAIMS_PLAINLY_DURING_A_CYCLE
     state == PARKED; state = RUNNING;
 #else
@@ -30,7 +36,7 @@ inline take() {
     :: else -> state == PARKED; state = RUNNING
     fi;
 #endif
-    d_step { users++; assert(users == 1); runs = true };
+    d_step { users++; assert(users == 1); runs = true; is_named = true };
 #ifndef RUNS_UNLOGGED
     d_step { condemned = condemned && !(marking && stamp != snapshot && in_stack) }
 #endif
@@ -41,7 +47,16 @@ inline park() {
     remembered = remembered || stamp != snapshot;
 #endif
     d_step { users--; runs = false };
-    d_step { stamp = snapshot; state = PARKED }
+#ifdef FORGETS_IT_BEFORE_LETTING_GO
+    is_named = false;
+#endif
+    d_step { stamp = snapshot; state = PARKED };
+    is_named = false
+}
+
+active proctype forker() {
+end:
+    d_step { state == RUNNING && !is_named -> assert(false) }
 }
 
 active proctype mutator() {

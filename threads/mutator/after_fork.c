@@ -10,14 +10,16 @@ static void drop_logs(lull_thread *thread) {
     lull_remset_lose(&thread->barrier.marking->remset);
 }
 
+static void abandon_value_stack(lull_member *member, void *survivor) {
+    lull_value_stack_abandon(lull_thread_of(member), survivor);
+}
+
 // Its stack may be reused at any time, so nothing on it is read.
 static void bury(lull_member *member) {
     lull_thread *thread = lull_thread_of(member);
     drop_logs(thread);
     if (thread->verifier) lull_verifier_seal_newest(thread->verifier, &thread->newest);
     if (thread->fiber) lull_fiber_abandon(thread);
-    // One that was in use may be torn, so it stays running for good and nothing reads it.
-    if (lull_member_is_native(&thread->member)) lull_value_stack_park(thread);
     lull_large_give_up(&thread->allocator, &thread->large);
     // The compiler may have put off the inline path's store of a cursor, so all of its runs count as objects.
     for (lull_source *source = thread->allocator.active; source && !thread->verifier; source = source->next_active)
@@ -36,6 +38,7 @@ static void carry_on(lull_thread *survivor) {
 }
 
 void lull_mutators_after_fork(lull_mutators *mutators, lull_thread *survivor) {
+    lull_world_each(mutators->world, abandon_value_stack, survivor);
     lull_world_after_fork(mutators->world, survivor ? &survivor->member : NULL, bury);
     if (survivor) carry_on(survivor);
     bool is_service = survivor && survivor->is_service;

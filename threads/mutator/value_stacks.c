@@ -26,10 +26,22 @@ void *lull_value_stack_park(lull_thread *self) {
     uint64_t state = atomic_load_explicit(lull_stack_state(stack), memory_order_relaxed); // this thread wrote it last
     if (is_news(self, stack, state) && self->barrier.remembered_colours)
         lull_barrier_remember(&self->barrier, lull_offset_of(self->barrier.memory, stack) + LULL_REMEMBERED_HOLDER);
-    self->value_stack = NULL;
     LULL_RACE_WINDOW("parking a value stack");
     lull_stack_let_go(stack, current_stamp(self));
+    atomic_signal_fence(memory_order_seq_cst); // STACK-NAMED
+    self->value_stack = NULL;
     return stack;
+}
+
+// It keeps its old stamp, and its trace waits until a cycle reaches it. The thread's logs are lost, so that cycle reads
+// all that it reaches.
+void lull_value_stack_abandon(lull_thread *lost, const lull_thread *survivor) {
+    void *stack = lost->value_stack;
+    if (!stack || (survivor && stack == survivor->value_stack)) return;
+    if (lost->verifier) lull_verifier_forget_stack(lost->verifier, stack);
+    uint64_t state = atomic_load_explicit(lull_stack_state(stack), memory_order_relaxed); // no other thread is left
+    lull_stack_let_go(stack, state & ~(uint64_t)LULL_STACK_RUNNING);
+    lost->value_stack = NULL;
 }
 
 __attribute__((noinline)) static void log_slots(lull_thread *self, const void *stack) {
@@ -49,6 +61,8 @@ static inline bool claim(const lull_thread *self, void *stack, uint64_t *state) 
 
 static void take(lull_thread *self, void *stack) {
     uint64_t state;
+    self->value_stack = stack;
+    atomic_signal_fence(memory_order_seq_cst); // STACK-NAMED
     for (unsigned tries = 0; LULL_RARELY(!claim(self, stack, &state)); tries++) {
         if (state & LULL_STACK_RUNNING)
             lull_fatal("lull_value_stack_switch: another thread is running the stack %p", stack);
@@ -58,7 +72,6 @@ static void take(lull_thread *self, void *stack) {
             lull_futex_wait(&tries, tries, lull_now_ns() + LULL_SPIN_NS);
     }
     LULL_RACE_WINDOW("value stack taken");
-    self->value_stack = stack;
     if (LULL_RARELY(self->verifier) && state) lull_verifier_check_stack(self->verifier, stack);
     if (lull_grey_takes_logs(&self->barrier.marking->grey) && is_news(self, stack, state)) log_slots(self, stack);
 }

@@ -11,6 +11,15 @@
 
 enum { MOST_CHECKED = 4096, CHILD_SECONDS = 30 };
 
+// Each has a protocol that a fork can cut short, and holds no lock that the child would take.
+static const char *const COMPANIONS[] = {"slots", "late", "stacks", "resizing"};
+enum { COMPANION_COUNT = sizeof COMPANIONS / sizeof *COMPANIONS };
+
+static void notify(mutator *main, moment now) {
+    for (size_t i = 0; i < COMPANION_COUNT; i++)
+        if (scenario_named(COMPANIONS[i])->at[now]) scenario_named(COMPANIONS[i])->at[now](main);
+}
+
 // A lost thread may have been between a store and its model's, so this follows only the edges on which both agree.
 static void check_reachable(mutator *m) {
     static const record *found[MOST_CHECKED];
@@ -35,6 +44,7 @@ __attribute__((noreturn)) static void live_as_child(mutator *m) {
         (one_in(m, 2) ? lull_collect : lull_collect_young)(m->self);
         for (int i = 0; i < 500; i++) make_garbage(m->self, below(m, 256));
         check_reachable(m);
+        notify(m, CHILD_HAS_COLLECTED);
     }
     _exit(EXIT_SUCCESS);
 }
@@ -43,15 +53,6 @@ static void *await_child(void *child) {
     int status;
     REQUIRE(waitpid(*(pid_t *)child, &status, 0) > 0 && status == 0, "a child of fork ended with status %#x", status);
     return NULL;
-}
-
-// Each has a protocol that a fork can cut short, and holds no lock that the child would take.
-static const char *const COMPANIONS[] = {"slots", "late", "stacks", "resizing"};
-enum { COMPANION_COUNT = sizeof COMPANIONS / sizeof *COMPANIONS };
-
-static void notify(mutator *main, moment now) {
-    for (size_t i = 0; i < COMPANION_COUNT; i++)
-        if (scenario_named(COMPANIONS[i])->at[now]) scenario_named(COMPANIONS[i])->at[now](main);
 }
 
 static void begin_run(mutator *main) { notify(main, RUN_BEGINS); }

@@ -1,4 +1,4 @@
-// Value stacks that pass between threads, grow by realloc, and take plain stores.
+// Value stacks that pass between threads, move as they grow, and take plain stores.
 #include <stdlib.h>
 
 #include "stress/driver/audit.h"
@@ -37,14 +37,24 @@ static value checked(const record *object, size_t index) {
     return expected;
 }
 
+// A fork may come between any two of these stores, and the child's trace must find a stack that it can read.
+static void grow(stack *running, stack_model *model) {
+    lull_slot *old = running->slots, *slots = must_allocate((running->capacity + 4) * sizeof *slots);
+    for (size_t i = 0; i < running->depth; i++) slots[i] = old[i];
+    atomic_signal_fence(memory_order_seq_cst);
+    model->slots = running->slots = slots;
+    atomic_signal_fence(memory_order_seq_cst);
+    running->capacity += 4;
+    free(old);
+}
+
 static void push(record *object, value pushed) {
     stack *running = object->object;
     stack_model *model = object->extra;
-    if (running->depth == running->capacity) {
-        model->slots = running->slots = realloc(running->slots, (running->capacity += 4) * sizeof *running->slots);
-        REQUIRE(running->slots, "the driver has no memory");
-    }
-    running->slots[running->depth++] = pushed.word;
+    if (running->depth == running->capacity) grow(running, model);
+    running->slots[running->depth] = pushed.word;
+    atomic_signal_fence(memory_order_seq_cst);
+    running->depth++;
     model->values[model->depth++] = pushed;
 }
 
@@ -130,6 +140,21 @@ static void step(mutator *m) {
         use(m, found);
 }
 
+// A lost thread may have been between a store and its model's, so this checks only the values on which both agree.
+static void check_in_child(mutator *m) {
+    (void)m;
+    for (size_t slot = 0; slot < SHELF_SLOTS; slot++) {
+        const record *found = shelf->edges[slot].target;
+        if (!found || shelf->slots[slot] != (uintptr_t)found->object) continue;
+        const stack *lost = found->object;
+        const stack_model *model = found->extra;
+        for (size_t i = 0; i < lost->depth && i < model->depth; i++) {
+            const record *target = model->values[i].target;
+            if (target && lost->slots[i] == (uintptr_t)target->object) check_intact(target);
+        }
+    }
+}
+
 static void begin_run(mutator *main) {
     stack_type = define_type((lull_layout){.name = "value stack", .flags = LULL_VALUE_STACK, .trace = trace_stack});
     shelf = new_root_array(main, SHELF_SLOTS, &shelf_handle);
@@ -141,4 +166,5 @@ static void end_run(mutator *main) {
 }
 
 SCENARIO(.name = "stacks", .summary = "value stacks that pass between threads, grow, and take plain stores",
-         .step = step, .period = 8, .at = {[RUN_BEGINS] = begin_run, [RUN_ENDS] = end_run})
+         .step = step, .period = 8,
+         .at = {[RUN_BEGINS] = begin_run, [RUN_ENDS] = end_run, [CHILD_HAS_COLLECTED] = check_in_child})

@@ -179,28 +179,79 @@ static void push_and_wait(lull_thread *self, mutator *own) {
     while (!state->may_end) lull_sleep_ns(self, 20 * LULL_MS);
 }
 
-PRECISE_TEST(value_stacks, a_thread_that_detaches_or_is_lost_at_rest_parks_its_own, "verify=on") {
+PRECISE_TEST(value_stacks, a_thread_that_detaches_parks_its_own, "verify=on") {
     define_types(heap);
-    runner state = {.own = rooted(self, stack_new(self))};
+    runner state = {.own = rooted(self, stack_new(self)), .may_end = true};
     lull_collect(self);
     mutator other = {heap, push_and_wait, &state, .options.flags = LULL_PRECISE_ROOTS};
     mutator_start(&other);
+    mutator_join(self, &other);
+    lull_collect_young(self);
+    push_on(self, state.own, 1);
+    cr_assert(state.own->depth == 2 && is_intact(state.own));
+}
+
+#if !UNDER_TSAN && !UNDER_QEMU // neither lets a child of a threaded process start threads
+
+// The child checks the stack after each kind of cycle, and runs it.
+static void check_in_child(lull_thread *self, stack *lost) {
+    pid_t child = fork();
+    if (!child) {
+        lull_collect_young(self);
+        litter(self, nodes, 1000);
+        CHECK(lost->depth && is_intact(lost));
+        push_on(self, lost, 1);
+        lull_collect(self);
+        litter(self, nodes, 1000);
+        CHECK(is_intact(lost));
+        _exit(0);
+    }
+    int status = -1;
+    AWAIT(self, status != -1 || waitpid(child, &status, WNOHANG));
+    cr_assert_eq(status, 0);
+}
+
+// It never rests, and a fork often finds it in the middle of a switch.
+static void switch_and_renew(lull_thread *self, mutator *own) {
+    runner *state = own->data;
+    push_on(self, state->own, 4);
+    state->has_pushed = true;
+    for (size_t step = 0; !state->may_end; step++) {
+        lull_value_stack_switch(self, state->own);
+        if (step % 16 == 0)
+            __atomic_store_n(&state->own->values[step / 16 % 4], list_new(self, nodes, 2), __ATOMIC_RELEASE);
+        lull_value_stack_switch(self, NULL);
+    }
+}
+
+static void fork_beside(lull_heap *heap, lull_thread *self, void (*run)(lull_thread *, mutator *), int forks) {
+    define_types(heap);
+    runner state = {.own = rooted(self, stack_new(self))};
+    lull_collect(self);
+    mutator other = {heap, run, &state, .options.flags = LULL_PRECISE_ROOTS};
+    mutator_start(&other);
     AWAIT(self, state.has_pushed);
-    pid_t child = 1;
-    if (!UNDER_TSAN) {
-        lull_collect(self); // it is native by the end of this, but for a moment between two sleeps
-        child = fork();
+    while (forks--) {
+        if (forks % 2) lull_schedule(heap);
+        check_in_child(self, state.own);
     }
     state.may_end = true;
-    if (child) mutator_join(self, &other);
-    lull_collect(self);
-    bool was_parked = !(state.own->lulls & 1);
-    if (was_parked) push_on(self, state.own, 1);
-    CHECK(was_parked ? is_intact(state.own) : !child);
-    if (!child) _exit(0);
-    int status;
-    cr_assert(UNDER_TSAN || (waitpid(child, &status, 0) == child && status == 0));
+    mutator_join(self, &other);
 }
+
+PRECISE_TEST(value_stacks, a_child_of_fork_keeps_that_of_a_thread_at_rest, "verify=on") {
+    fork_beside(heap, self, push_and_wait, 2);
+}
+
+PRECISE_TEST(value_stacks, a_child_of_fork_keeps_that_of_a_managed_thread, "") {
+    fork_beside(heap, self, switch_and_renew, SCALED(40, 10));
+}
+
+PRECISE_TEST(value_stacks, the_verifier_accepts_one_that_a_fork_has_parked, "verify=on") {
+    fork_beside(heap, self, switch_and_renew, 10);
+}
+
+#endif
 
 MISTAKE_TEST(value_stacks, a_plain_store_into_a_parked_one, "verify=on") {
     define_types(heap);
