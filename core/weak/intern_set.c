@@ -13,11 +13,7 @@ enum {
     BUCKETS_PER_LOCK = 32, // keeps the collector's hold of a stripe near a microsecond
 };
 
-typedef struct {
-    uint64_t hash;
-    uintptr_t word;
-} member;
-
+typedef lull_set_member member;
 typedef uint64_t __attribute__((may_alias)) tag_word;
 
 static uint16_t tag_of(uint64_t hash) { return (uint16_t)(hash >> 44); } // bits that choose no stripe or bucket
@@ -165,22 +161,55 @@ static inline size_t skip_unlike(const lull_set_bucket *bucket, size_t first, ui
     return first;
 }
 
-// A member is intact until it is pruned, so only a match is kept.
-static member *seek(const lull_intern_set *set, const lull_set_bucket *bucket, lull_barrier *barrier, uint64_t hash,
-                    const void *key) {
-    for (size_t first = 0; (first = skip_unlike(bucket, first, hash)) < bucket->count; first += TAGS_PER_WORD) {
-        for (size_t i = first; i < first + TAGS_PER_WORD && i < bucket->count; i++) {
-            member *found = &members_in(bucket)[i];
-            if (found->hash == hash && set->options.equal((void *)found->word, key, set->options.data) &&
-                keep(barrier, found->word))
-                return found;
-        }
-    }
-    return NULL;
-}
-
 static lull_set_bucket *bucket_for(const lull_set_stripe *stripe, uint64_t hash) {
     return stripe->bucket_count ? &stripe->buckets[lull_bucket_of(hash, stripe->bucket_count)] : NULL;
+}
+
+static inline bool is_absent_by_tags(const lull_set_stripe *stripe, uint64_t hash) {
+    const lull_set_bucket *bucket = bucket_for(stripe, hash);
+    return !lull_intake_may_have(&stripe->intake, hash) && (!bucket || skip_unlike(bucket, 0, hash) >= bucket->count);
+}
+
+// A member is intact until it is pruned, so only a match is kept.
+static bool is_match(const lull_intern_set *set, lull_barrier *barrier, member each, uint64_t hash, const void *key) {
+    return each.hash == hash && each.word && set->options.equal((void *)each.word, key, set->options.data) &&
+           keep(barrier, each.word);
+}
+
+// The order of the young ones does not matter, nor that of the old ones.
+static void take_out(lull_set_stripe *stripe, lull_set_bucket *bucket, size_t index) {
+    if (index < bucket->old_count) {
+        put(bucket, index, members_in(bucket)[--bucket->old_count]);
+        index = bucket->old_count;
+    } else {
+        stripe->young_count--;
+    }
+    put(bucket, index, members_in(bucket)[--bucket->count]);
+    stripe->count--;
+}
+
+static uintptr_t seek(lull_intern_set *set, lull_barrier *barrier, uint64_t hash, const void *key, bool removes) {
+    lull_set_stripe *stripe = &set->stripes[lull_stripe_of(hash)];
+    lull_set_bucket *bucket = bucket_for(stripe, hash);
+    for (size_t first = 0; bucket && (first = skip_unlike(bucket, first, hash)) < bucket->count;
+         first += TAGS_PER_WORD) {
+        for (size_t i = first; i < first + TAGS_PER_WORD && i < bucket->count; i++) {
+            member found = members_in(bucket)[i];
+            if (!is_match(set, barrier, found, hash, key)) continue;
+            if (removes) take_out(stripe, bucket, i);
+            return found.word;
+        }
+    }
+    if (!lull_intake_may_have(&stripe->intake, hash)) return 0;
+    const lull_intake_group *group = lull_intake_group_for(&stripe->intake, hash);
+    for (size_t i = 0; i < lull_group_used(group); i++) {
+        if ((uint8_t)(group->tags >> 8 * i) != lull_intake_tag(hash)) continue;
+        member *place = lull_group_member(&stripe->intake, group, i), found = *place;
+        if (!is_match(set, barrier, found, hash, key)) continue;
+        if (removes) lull_intake_take_out(&stripe->intake, place);
+        return found.word;
+    }
+    return 0;
 }
 
 // ---- Threads ----
@@ -201,25 +230,11 @@ void lull_intern_sets_enrol(lull_intern_sets *sets, lull_intern_set *set, const 
     touch(sets, set);
 }
 
-// The order of the young ones does not matter, nor that of the old ones.
-static void take_out(lull_set_stripe *stripe, lull_set_bucket *bucket, size_t index) {
-    if (index < bucket->old_count) {
-        put(bucket, index, members_in(bucket)[--bucket->old_count]);
-        index = bucket->old_count;
-    } else {
-        stripe->young_count--;
-    }
-    put(bucket, index, members_in(bucket)[--bucket->count]);
-    stripe->count--;
-}
-
 // See SET-PEEK.
 static bool is_plainly_absent(lull_set_stripe *stripe, uint64_t hash) {
     if (!try_stripe(stripe)) return false;
     LULL_RACE_WINDOW("peeking into a set");
-    const lull_set_bucket *bucket = bucket_for(stripe, hash);
-    if (bucket && bucket->tags) __builtin_prefetch(members_in(bucket) + bucket->count, 1); // an addition often follows
-    bool is_absent = !bucket || skip_unlike(bucket, 0, hash) >= bucket->count;
+    bool is_absent = is_absent_by_tags(stripe, hash);
     give_stripe(stripe);
     return is_absent;
 }
@@ -228,10 +243,7 @@ void *lull_set_find(lull_intern_set *set, lull_barrier *barrier, uint64_t hash, 
     lull_set_stripe *stripe = &set->stripes[lull_stripe_of(hash)];
     if (is_plainly_absent(stripe, hash)) return NULL;
     lock_stripe(stripe);
-    lull_set_bucket *bucket = bucket_for(stripe, hash);
-    member *found = bucket ? seek(set, bucket, barrier, hash, key) : NULL;
-    uintptr_t word = found ? found->word : 0;
-    if (found && removes) take_out(stripe, bucket, (size_t)(found - members_in(bucket)));
+    uintptr_t word = seek(set, barrier, hash, key, removes);
     unlock_stripe(stripe);
     return (void *)word;
 }
@@ -248,15 +260,20 @@ static bool append(lull_ledger *ledger, lull_set_stripe *stripe, member added) {
     return true;
 }
 
+// A stripe has an intake once a bucket's worth of members have come between two cycles.
+static bool admit(lull_ledger *ledger, lull_set_stripe *stripe, member added) {
+    bool is_busy = stripe->intake.groups || stripe->young_count >= BUCKET_LOAD;
+    return (is_busy && lull_intake_add(&stripe->intake, ledger, added)) || append(ledger, stripe, added);
+}
+
 void *lull_set_add(lull_intern_sets *sets, lull_intern_set *set, lull_barrier *barrier, uint64_t hash, const void *key,
                    void *object) {
     lull_set_stripe *stripe = &set->stripes[lull_stripe_of(hash)];
     lock_stripe(stripe);
-    const lull_set_bucket *bucket = bucket_for(stripe, hash);
-    const member *found = bucket ? seek(set, bucket, barrier, hash, key) : NULL;
+    uintptr_t found = is_absent_by_tags(stripe, hash) ? 0 : seek(set, barrier, hash, key, false);
     if (found)
-        object = (void *)found->word;
-    else if (!append(&barrier->memory->ledger, stripe, (member){hash, (uintptr_t)object}))
+        object = (void *)found;
+    else if (!admit(&barrier->memory->ledger, stripe, (member){hash, (uintptr_t)object}))
         object = NULL;
     else if (!lull_flag(&set->is_touched))
         touch(sets, set);
@@ -264,29 +281,42 @@ void *lull_set_add(lull_intern_sets *sets, lull_intern_set *set, lull_barrier *b
     return object;
 }
 
-// The least member from the cursor on, if its bucket has one. The rank is no address, so a cursor keeps nothing alive.
-static uintptr_t next_in_bucket(const lull_set_bucket *bucket, uintptr_t base, lull_cursor *cursor) {
-    lull_cursor least = {0};
-    uintptr_t word = 0;
-    for (size_t i = 0; bucket && i < bucket->count; i++) {
-        member each = members_in(bucket)[i];
-        lull_cursor at = {.position = lull_position_of(each.hash), .rank = each.word - base};
-        if (lull_cursor_precedes(at, *cursor) || (word && lull_cursor_precedes(least, at))) continue;
-        least = at;
-        word = each.word;
-    }
-    least.rank++;
-    if (word) *cursor = least;
-    return word;
+// The least member from the cursor on. The rank is no address, so a cursor keeps nothing alive.
+typedef struct {
+    uintptr_t base, word; // the second is 0 until there is one
+    lull_cursor from, at;
+} least_member;
+
+static void consider(least_member *least, member each) {
+    lull_cursor at = {.position = lull_position_of(each.hash), .rank = each.word - least->base};
+    if (!each.word || lull_cursor_precedes(at, least->from) || (least->word && lull_cursor_precedes(least->at, at)))
+        return;
+    least->at = at;
+    least->word = each.word;
+}
+
+// The cursor lies in a bucket and in a group. It moves past the next member, or with none to the nearer of their ends.
+static uintptr_t step(const lull_set_stripe *stripe, uintptr_t base, lull_cursor *cursor) {
+    uint64_t hash = lull_position_of(cursor->position);
+    least_member least = {.base = base, .from = *cursor};
+    const lull_set_bucket *bucket = bucket_for(stripe, hash);
+    for (size_t i = 0; bucket && i < bucket->count; i++) consider(&least, members_in(bucket)[i]);
+    const lull_intake_group *group = stripe->intake.count ? lull_intake_group_for(&stripe->intake, hash) : NULL;
+    for (size_t i = 0; group && i < lull_group_used(group); i++)
+        consider(&least, *lull_group_member(&stripe->intake, group, i));
+    // The larger of two linear tables has the finer ranges everywhere.
+    lull_cursor_leave_bucket(cursor, (size_t)lull_most(stripe->bucket_count, group ? stripe->intake.group_count : 1));
+    if (!least.word || (!cursor->has_ended && !lull_cursor_precedes(least.at, *cursor))) return 0;
+    *cursor = least.at;
+    cursor->rank++;
+    return least.word;
 }
 
 void *lull_set_next(lull_intern_set *set, lull_barrier *barrier, lull_cursor *cursor) {
     while (!cursor->has_ended) {
-        uint64_t hash = lull_position_of(cursor->position);
-        lull_set_stripe *stripe = &set->stripes[lull_stripe_of(hash)];
+        lull_set_stripe *stripe = &set->stripes[lull_stripe_of(cursor->position)];
         lock_stripe(stripe);
-        uintptr_t word = next_in_bucket(bucket_for(stripe, hash), (uintptr_t)barrier->memory->arena.base, cursor);
-        if (!word) lull_cursor_leave_bucket(cursor, stripe->bucket_count ? stripe->bucket_count : 1);
+        uintptr_t word = step(stripe, (uintptr_t)barrier->memory->arena.base, cursor);
         bool is_alive = word && keep(barrier, word);
         unlock_stripe(stripe);
         if (is_alive) return (void *)word;
@@ -298,7 +328,7 @@ size_t lull_set_count(lull_intern_set *set) {
     size_t count = 0;
     for (lull_set_stripe *stripe = set->stripes; stripe < set->stripes + LULL_STRIPES; stripe++) {
         lock_stripe(stripe);
-        count += stripe->count;
+        count += stripe->count + stripe->intake.count;
         unlock_stripe(stripe);
     }
     return count;
@@ -306,14 +336,19 @@ size_t lull_set_count(lull_intern_set *set) {
 
 // ---- The collector ----
 
+static uint8_t side_of(const lull_memory *memory, member each) {
+    uint8_t side = lull_object_side(&memory->arena, lull_arena_resolve(&memory->arena, each.word));
+    LULL_CHECK_RULE("SET-TOUCHED", side);
+    return side;
+}
+
 static void prune_bucket(const lull_memory *memory, lull_set_stripe *stripe, lull_set_bucket *bucket) {
     size_t kept = memory->full ? 0 : bucket->old_count, old_count = kept;
     if (kept == bucket->count) return;
     member *all = members_in(bucket);
     for (size_t i = kept; i < bucket->count; i++) {
         member each = all[i];
-        uint8_t side = lull_object_side(&memory->arena, lull_arena_resolve(&memory->arena, each.word));
-        LULL_CHECK_RULE("SET-TOUCHED", side);
+        uint8_t side = side_of(memory, each);
         if (side & memory->colours.condemned) continue;
         if (side & memory->colours.old) {
             put(bucket, kept++, all[old_count]);
@@ -332,6 +367,24 @@ static void let_others_in(lull_set_stripe *stripe) {
     unlock_stripe(stripe);
     LULL_RACE_WINDOW("pruning a set");
     lock_stripe(stripe);
+}
+
+// A survivor for which the buckets have no memory stays, and so do the places of those that have left.
+static void prune_intake(lull_memory *memory, lull_set_stripe *stripe) {
+    lull_set_intake *intake = &stripe->intake;
+    for (size_t place = 0, work = 0; place < intake->used; place++) {
+        member *each = &lull_intake_members(intake)[place];
+        bool survives = each->word && !(side_of(memory, *each) & memory->colours.condemned);
+        if (each->word && (!survives || append(&memory->ledger, stripe, *each))) lull_intake_take_out(intake, each);
+        if ((work += survives ? BUCKET_LOAD : 1) < (size_t)BUCKETS_PER_LOCK * BUCKET_LOAD) continue;
+        work = 0;
+        let_others_in(stripe);
+    }
+    if (intake->count) return;
+    if (memory->full)
+        lull_intake_free(intake, &memory->ledger);
+    else
+        lull_intake_empty(intake);
 }
 
 // A young cycle leaves the room, since the next would need it again.
@@ -355,6 +408,7 @@ static void prune_set(lull_memory *memory, lull_intern_set *set, bool marks_agai
     if (!marks_again && lull_is_condemned(memory, lull_offset_of(memory, set))) return;
     for (lull_set_stripe *stripe = set->stripes; stripe < set->stripes + LULL_STRIPES; stripe++) {
         lock_stripe(stripe);
+        prune_intake(memory, stripe);
         for (size_t i = 0; i < stripe->bucket_count && (memory->full || stripe->young_count); i++) {
             prune_bucket(memory, stripe, &stripe->buckets[i]);
             if ((i + 1) % BUCKETS_PER_LOCK == 0) let_others_in(stripe);
@@ -376,7 +430,7 @@ static void list_again_if_young(lull_intern_sets *sets, lull_intern_set *set) {
     bool is_young = !lull_is_old(memory, lull_offset_of(memory, set));
     for (lull_set_stripe *stripe = set->stripes; !is_young && stripe < set->stripes + LULL_STRIPES; stripe++) {
         lock_stripe(stripe);
-        is_young = stripe->young_count;
+        is_young = stripe->young_count || stripe->intake.count;
         unlock_stripe(stripe);
     }
     if (is_young) touch(sets, set);
@@ -414,7 +468,10 @@ void lull_intern_sets_prune(lull_intern_sets *sets, bool marks_again) {
 }
 
 static void empty_set(lull_intern_sets *sets, lull_intern_set *set) {
-    for (size_t i = 0; i < LULL_STRIPES; i++) empty_stripe(&sets->marking->memory->ledger, &set->stripes[i]);
+    for (lull_set_stripe *stripe = set->stripes; stripe < set->stripes + LULL_STRIPES; stripe++) {
+        empty_stripe(&sets->marking->memory->ledger, stripe);
+        lull_intake_free(&stripe->intake, &sets->marking->memory->ledger);
+    }
 }
 
 // No thread has reached it since the snapshot, which orders its last use.

@@ -1,9 +1,10 @@
-// Intern sets. A set is a heap object, but its members lie in buckets outside the heap, which no marker reads. So a
-// member that dies young costs one append and one look at its side byte.
+// Intern sets. A set is a heap object, but its members lie outside the heap, in intakes and buckets that no marker
+// reads. So a member that dies young costs one append and one look at its side byte.
 //
 // SET-TOUCHED: a set that is young, or has a member that may be, is listed as touched. The collector prunes those after
 // a young cycle's marking, and all after a full one's, before anything is marked again or freed. Only it merges
-// buckets, and a split moves members upwards, so none escapes a pruning that goes upwards.
+// buckets or moves members out of an intake, and a split moves them upwards, so none escapes a pruning that takes the
+// intake first and then goes upwards.
 //
 // Threads: managed threads and the collector take a stripe's lock, and reach no safepoint under it. A lookup holds it
 // from reading a member until it has kept it, so pruning needs no handshake.
@@ -16,6 +17,7 @@
 #include "base/list.h"
 #include "core/marking/barrier.h"
 #include "core/weak/hash_order.h"
+#include "core/weak/set_intake.h"
 
 typedef struct {
     uint16_t *tags;                      // and then the members; NULL while it has no room
@@ -25,8 +27,9 @@ typedef struct {
 typedef struct {
     _Atomic uint32_t is_locked;      // taken with acquire and given back with release; guards the rest
     lull_set_bucket *buckets;        // NULL until the first member
-    size_t count, young_count;       // the second: those beyond their bucket's old ones
+    size_t count, young_count;       // in the buckets; the second: those beyond their bucket's old ones
     uint32_t bucket_count, capacity; // of buckets
+    lull_set_intake intake;
 } lull_set_stripe;
 
 struct lull_intern_set {

@@ -37,6 +37,29 @@ PRECISE_TEST(intern_set, holds_one_member_for_each_key_and_holds_it_weakly, "ver
     cr_assert_eq(lull_intern_set_count(self, set), 0);
 }
 
+// The most are more than the intakes take, and ids that share a hash fill their groups.
+PRECISE_TEST(intern_set, members_that_no_cycle_has_seen_are_found_listed_and_removed, "") {
+    lull_type type = node_type(heap);
+    lull_disable(self);
+    for (uint64_t count = 300; count <= SCALED(192000, 24000); count *= count == 300 ? 80 : 8) {
+        void **members = rooted_array(heap, count);
+        lull_intern_set *set = rooted_set(self, NULL);
+        for (uint64_t id = 0; id < count; id++) array_set(self, members, id, intern(self, type, set, id));
+        for (uint64_t id = 0; id < count; id += 3) {
+            CHECK(lull_intern_set_remove(self, set, &id));
+            array_set(self, members, id, id % 2 ? intern(self, type, set, id) : NULL);
+        }
+        for (int cycles = 0; cycles < 2; cycles++) {
+            size_t listed = 0;
+            for (uint64_t id = 0; id < count; id++) CHECK(lull_intern_set_find(self, set, &id) == members[id]);
+            lull_cursor at = {0};
+            for (node *each; (each = lull_intern_set_next(self, set, &at)); listed++) CHECK(each == members[each->id]);
+            cr_assert(listed == count - count / 6 && lull_intern_set_count(self, set) == listed);
+            lull_collect_young(self);
+        }
+    }
+}
+
 PRECISE_TEST(intern_set, bad_input_is_named, "") {
     cr_assert(!lull_intern_set_new(self, NULL) && error_has("options is NULL"));
     cr_assert(!lull_intern_set_new(self, &(lull_intern_options){.equal = has_id}) && error_has("hash is NULL"));

@@ -90,7 +90,7 @@ PRECISE_TEST(iteration, a_fork_in_the_middle_of_a_lookup_leaves_no_stripe_locked
     mutator other = {heap, keep_missing, &state, .options.flags = LULL_PRECISE_ROOTS};
     mutator_start(&other);
     AWAIT(self, state.has_started);
-    for (int status, forks = UNDER_TSAN ? 0 : 16; forks; forks--) {
+    for (int status, forks = UNDER_TSAN || UNDER_QEMU ? 0 : 16; forks; forks--) {
         pid_t child = fork();
         if (!child) {
             alarm(20);
