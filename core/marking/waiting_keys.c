@@ -32,8 +32,11 @@ void lull_waiting_keys_reset(lull_waiting_keys *table) {
     table->count = 0;
 }
 
+// The keys of one page get neighbouring buckets, since they mostly come, and are marked, together.
 static lull_ephemeron **bucket_for(const lull_waiting_keys *table, size_t key) {
-    return &table->buckets[lull_hash(key) >> (64 - table->bucket_bits)];
+    size_t first = lull_hash(key / LULL_PAGE_BYTES) >> (64 - table->bucket_bits);
+    return &table->buckets[(first + key % LULL_PAGE_BYTES / LULL_GRANULE_BYTES) &
+                           (((size_t)1 << table->bucket_bits) - 1)];
 }
 
 static void insert(lull_waiting_keys *table, lull_ephemeron *ephemeron) {
@@ -48,10 +51,14 @@ static void grow(lull_waiting_keys *table, unsigned bits) {
     int64_t bytes = (int64_t)buckets_bytes(bits), limit_bytes = lull_counter(&table->ledger->limit_bytes);
     bool fits =
         bytes <= lull_most(limit_bytes - lull_ledger_committed_bytes(table->ledger), limit_bytes / SHARE_OF_LIMIT);
-    lull_ephemeron **buckets = fits ? lull_pages_map(buckets_bytes(bits), LULL_TRACT_BYTES) : NULL;
+    bool is_huge = bytes >= LULL_TRACT_BYTES;
+    lull_ephemeron **buckets =
+        fits ? lull_pages_map(buckets_bytes(bits), is_huge ? LULL_TRACT_BYTES : lull_system_page_bytes()) : NULL;
     if (!buckets) return;
     lull_counter_add(&table->ledger->log_bytes, bytes);
-    lull_pages_prefer_huge(buckets, buckets_bytes(bits), true); // it is read at random
+    if (is_huge) lull_pages_prefer_huge(buckets, buckets_bytes(bits), true);
+    // A page that is read first faults twice, and the second time interrupts every core of the program.
+    lull_pages_populate(buckets, buckets_bytes(bits));
     lull_section_enter(); // a child of fork only resets the table, for which these two must agree
     table->buckets = buckets;
     table->bucket_bits = bits;

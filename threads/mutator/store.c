@@ -61,6 +61,25 @@ bool lull_compare_exchange(lull_thread *self, void *holder, void *slot, const vo
     return true;
 }
 
+// Whether no store to the holder needs the barrier before this thread's next safepoint. See BARRIER-OWN.
+static bool is_exempt(const lull_thread *self, const void *holder) {
+    const lull_thread_head *head = &self->head;
+    size_t granule = lull_plain_address(holder) / LULL_GRANULE_BYTES - head->first_granule;
+    return granule < head->granule_count && lull_side_get(&head->sides[granule]) == head->newborn_tag;
+}
+
+// Each of the two steps is -1, 0 or 1. Release: pairs with lull_load.
+__attribute__((always_inline)) static inline void store_many(lull_thread *self, const char *call, void *holder,
+                                                             lull_slot *to, ptrdiff_t to_step, const lull_slot *from,
+                                                             ptrdiff_t from_step, ptrdiff_t count) {
+    if (is_exempt(self, holder))
+        for (ptrdiff_t i = 0; i < count; i++)
+            __atomic_store_n(&to[i * to_step], lull_load_word(&from[i * from_step]), __ATOMIC_RELEASE);
+    else
+        for (ptrdiff_t i = 0; i < count; i++)
+            store(self, call, holder, &to[i * to_step], lull_load_word(&from[i * from_step]));
+}
+
 void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_slot, size_t count) {
     lull_check_caller(self, __func__);
     LULL_STALL_IF(count >= TIMED_SLOTS, LULL_DELAY_OTHER, __func__, 0);
@@ -69,13 +88,14 @@ void lull_copy(lull_thread *self, void *holder, void *to_slot, const void *from_
     lull_slot *to = to_slot;
     const lull_slot *from = from_slot;
     if ((uintptr_t)to <= (uintptr_t)from)
-        for (size_t i = 0; i < count; i++) store(self, __func__, holder, &to[i], (uintptr_t)lull_load(&from[i]));
-    else
-        for (size_t i = count; i--;) store(self, __func__, holder, &to[i], (uintptr_t)lull_load(&from[i]));
+        store_many(self, __func__, holder, to, 1, from, 1, (ptrdiff_t)count);
+    else if (count)
+        store_many(self, __func__, holder, to + count - 1, -1, from + count - 1, -1, (ptrdiff_t)count);
 }
 
 void lull_fill(lull_thread *self, void *holder, void *first_slot, const void *value, size_t count) {
     lull_check_caller(self, __func__);
     LULL_STALL_IF(count >= TIMED_SLOTS, LULL_DELAY_OTHER, __func__, 0);
-    for (size_t i = 0; i < count; i++) store(self, __func__, holder, (lull_slot *)first_slot + i, (uintptr_t)value);
+    lull_barrier_refresh(&self->barrier); // the heap may have grown by the holder
+    store_many(self, __func__, holder, first_slot, 1, &(lull_slot){(uintptr_t)value}, 0, (ptrdiff_t)count);
 }
