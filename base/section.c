@@ -25,7 +25,9 @@ static _Thread_local struct {
     _Atomic uint32_t *inside; // where it last counted itself; NULL before its first section
 } own;
 
-bool lull_in_section(void) { return own.depth; }
+_Thread_local volatile bool lull_is_peeking;
+
+bool lull_in_section(void) { return own.depth || lull_is_peeking; }
 
 __attribute__((noinline, cold)) static void await_fork(_Atomic uint32_t *inside) {
     do {

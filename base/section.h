@@ -9,7 +9,18 @@
 
 void lull_section_enter(void);
 void lull_section_leave(void);
+// True in a peek too.
 bool lull_in_section(void);
+
+// A peek holds a lock with no section, and waits for nothing. Another thread's fork may cut it. But a fork by its own
+// thread, from a signal handler, must not wait for sections, which may be waiting for that lock.
+extern _Thread_local volatile bool lull_is_peeking;
+
+static inline void lull_set_peeking(bool is_peeking) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); // The two fences order it for this thread's signal handlers.
+    lull_is_peeking = is_peeking;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
 
 static inline void lull_section_end_scope(const bool *unused) {
     (void)unused;

@@ -198,6 +198,16 @@ unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores) {
     return idle;
 }
 
+bool lull_world_has_several_managed(lull_world *world) {
+    unsigned managed = 0;
+    lull_lock(&world->lock);
+    lull_member *member;
+    cds_list_for_each_entry (member, &world->members, link) // Relaxed: an estimate.
+        if (!(__atomic_load_n(member->state, __ATOMIC_RELAXED) & LULL_NATIVE) && ++managed > 1) break;
+    lull_unlock(&world->lock);
+    return managed > 1;
+}
+
 void lull_world_each(lull_world *world, void (*visit)(lull_member *, void *), void *data) {
     lull_lock(&world->lock);
     lull_member *member;

@@ -100,6 +100,7 @@ static inline bool lull_world_was_crowded(const lull_world *world) {
 // These may be called by any thread.
 void lull_world_notify(lull_world *world);
 void lull_world_each(lull_world *world, void (*visit)(lull_member *, void *), void *data); // under the lock
+bool lull_world_has_several_managed(lull_world *world);
 // The cores of the set, less the managed members. Also takes the cores that those were last seen on out of the set.
 unsigned lull_world_idle_cores(lull_world *world, cpu_set_t *cores);
 

@@ -232,10 +232,14 @@ void lull_intern_sets_enrol(lull_intern_sets *sets, lull_intern_set *set, const 
 
 // See SET-PEEK.
 static bool is_plainly_absent(lull_set_stripe *stripe, uint64_t hash) {
-    if (!try_stripe(stripe)) return false;
-    LULL_RACE_WINDOW("peeking into a set");
-    bool is_absent = is_absent_by_tags(stripe, hash);
-    give_stripe(stripe);
+    bool is_absent = false;
+    lull_set_peeking(true);
+    if (try_stripe(stripe)) {
+        LULL_RACE_WINDOW("peeking into a set");
+        is_absent = is_absent_by_tags(stripe, hash);
+        give_stripe(stripe);
+    }
+    lull_set_peeking(false);
     return is_absent;
 }
 

@@ -88,7 +88,8 @@ void *lull_alloc_aligned(lull_thread *self, lull_type type, size_t size, size_t 
 void lull_free(lull_thread *self, void *object);
 /* A safepoint. Gives the object with the new size, or a copy and then lull_free's the old one. Added bytes are zero.
  * The result is aligned as lull_alloc's, and takes barriers at once. NULL changes nothing, and comes at the hard limit
- * or for a layout with a callback. No other thread may be using the object. */
+ * or for a layout with a callback. No other thread may be using the object, nor may a trace callback that can run
+ * beside this thread. A root may report its words. */
 void *lull_realloc(lull_thread *self, void *object, size_t size);
 
 /* Every other write to a slot goes through these. holder is the address that lull_alloc returned; on arm64 its

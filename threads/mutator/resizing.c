@@ -86,12 +86,13 @@ void lull_free(lull_thread *self, void *object) {
     if (!lull_layout_calls_back(view.layout)) wipe(&view, 0, view.count); // a callback could find it half zeroed
 }
 
-// The old object is wiped as the new one fills, so the two together take little more memory than one.
+// The old object is wiped as the new one fills, so the two together take little more memory than one. But the program
+// may be reporting its plain words as roots, so those stay until the last poll. A lone thread need not poll at all.
 static void move_words(const object_view *from, const object_view *to) {
     lull_thread *self = from->self;
     size_t count = lull_least(from->count, to->count);
-    // Plain bytes may hold the running value stack, whose trace would miss what has moved already.
-    bool polls = !self->value_stack || !lull_layout_is_leaf(from->layout);
+    bool polls = from->count * sizeof(lull_slot) > STEP_BYTES && lull_world_has_several_managed(self->mutators->world);
+    size_t lasting = polls ? lull_layout_tail(from->layout, from->count) : 0;
     for (size_t first = 0, end; first < from->count; first = end) {
         if (first && polls) lull_safepoint(self);
         LULL_RACE_WINDOW("moving an object");
@@ -105,8 +106,9 @@ static void move_words(const object_view *from, const object_view *to) {
         if (is_plain && first < copied_end)
             memcpy(&to->words[first], &from->words[first], (copied_end - first) * sizeof(lull_slot));
         for (size_t i = first; !is_plain && i < copied_end; i++) write_word(to, i, lull_slot_read(&from->words[i]));
-        wipe(from, first, end);
+        if (end > lasting) wipe(from, lull_most(first, lasting), end);
     }
+    if (lasting) wipe(from, 0, lasting);
 }
 
 // Whatever lay beyond the new size reads as zero if the object grows again.

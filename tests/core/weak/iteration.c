@@ -1,4 +1,5 @@
 // Iterating weak maps and intern sets, and the memory of sets.
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -99,6 +100,33 @@ PRECISE_TEST(iteration, a_fork_in_the_middle_of_a_lookup_leaves_no_stripe_locked
         }
         cr_assert(waitpid(child, &status, 0) == child && status == 0);
     }
+    state.may_end = true;
+    mutator_join(self, &other);
+}
+
+static void keep_counting(lull_thread *self, mutator *own) {
+    seeker *state = own->data;
+    for (state->has_started = true; !state->may_end; lull_safepoint(self)) lull_intern_set_count(self, state->set);
+}
+
+static volatile sig_atomic_t handler_forks;
+
+static void fork_in_handler(int signal_number) {
+    (void)signal_number;
+    pid_t child = fork();
+    if (!child) _exit(0);
+    handler_forks += waitpid(child, NULL, 0) == child;
+}
+
+PRECISE_TEST(iteration, a_signal_handler_may_fork_in_the_middle_of_a_lookup, "") {
+    if (UNDER_TSAN || UNDER_ASAN || UNDER_QEMU) cr_skip_test("the tool's own locks do not allow it");
+    seeker state = {.set = tables_new(heap, self, 1).set};
+    mutator other = {heap, keep_counting, &state, .options.flags = LULL_PRECISE_ROOTS};
+    mutator_start(&other);
+    AWAIT(self, state.has_started);
+    CHECK(signal(SIGALRM, fork_in_handler) != SIG_ERR);
+    for (int forks = 0; forks < 100; forks++)
+        for (ualarm(200, 0); handler_forks == forks;) miss_in_every_stripe(self, state.set);
     state.may_end = true;
     mutator_join(self, &other);
 }

@@ -63,6 +63,31 @@ PRECISE_TEST(resizing, one_that_must_move_is_never_resident_twice, "") {
     cr_assert_lt(process_status("VmHWM"), peak_bytes + BYTES / 2);
 }
 
+static void keep_scheduling(lull_thread *self, mutator *own) {
+    for (atomic_bool *may_end = own->data; !*may_end; lull_safepoint(self)) lull_schedule(own->heap);
+}
+
+PRECISE_TEST(resizing, plain_words_that_are_roots_hold_while_they_move, "") {
+    lull_type type = node_type(heap);
+    atomic_bool may_end = false;
+    mutator other = {heap, keep_scheduling, &may_end, .options.flags = LULL_PRECISE_ROOTS};
+    mutator_start(&other);
+    ROOTS(self, void *, held, 2);
+    for (size_t round = 0; round < SCALED(12, 3); round++) {
+        void **words = held[0] = lull_alloc(self, bytes_type(heap), 16 * MIB);
+        lull_frame frame;
+        lull_frame_push(self, &frame, words, 1);
+        words[0] = node_new(self, type, round);
+        held[1] = lull_weak_new(self, words[0]);
+        frame.slots = words = held[0] = lull_realloc(self, words, 7 * MIB);
+        lull_collect(self);
+        CHECK(words[0] && lull_weak_get(self, held[1]) == words[0]);
+        lull_frame_pop(self, &frame);
+    }
+    may_end = true;
+    mutator_join(self, &other);
+}
+
 // The marker has not reached the array, and will not scan its copy.
 PRECISE_TEST(resizing, references_that_leave_during_marking_survive, "verify=on pause_on_target_heap_overflow=off") {
     lull_type type = node_type(heap);
