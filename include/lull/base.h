@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define LULL_VERSION_MAJOR 0
-#define LULL_VERSION_MINOR 1
+#define LULL_VERSION_MINOR 2
 #define LULL_VERSION_PATCH 0
 /* For #if: 1.2.3 is 10203. */
 #define LULL_VERSION (LULL_VERSION_MAJOR * 10000 + LULL_VERSION_MINOR * 100 + LULL_VERSION_PATCH)
@@ -43,7 +43,7 @@ typedef enum { LULL_OK, LULL_INVALID, LULL_NO_MEMORY, LULL_WRONG_STATE, LULL_SYS
 /* Why this thread's last call failed: the argument, its value and what is accepted. */
 const char *lull_last_error(void);
 
-/* The version of the library that is running, such as "0.1.0". */
+/* The version of the library that is running, such as "0.2.0". */
 const char *lull_version(void);
 
 LULL_END_API
