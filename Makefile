@@ -31,6 +31,7 @@ ifeq ($(VARIANT),tsan)
 else ifeq ($(VARIANT),asan)
   # Without the second flag, undefined behaviour is printed and the program passes.
   SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+  VARIANT_CFLAGS := -O1 # compiles in a third of the time
 else ifeq ($(VARIANT),debug)
   VARIANT_CFLAGS := -Og -DLULL_DEBUG
 else ifneq ($(filter-out arm64 coverage,$(VARIANT)),)

@@ -1,7 +1,7 @@
 # VARIANT=arm64 cross-compiles on Debian and runs under qemu. On an arm64 machine, use the other variants.
 
 .PHONY: test-arm64
-test-arm64: ## cross-build, then run the suites and a short stress under qemu with 4, 16 and 64 KiB pages
+test-arm64: ## cross-build, then run the suites and a short stress under qemu with 4, 16 and 64 KiB pages; QUICK=1 for fewer
 	@$(MAKE) VARIANT=arm64 deps
 	@$(MAKE) VARIANT=arm64 $(JOBS) --output-sync=target arm64-runs
 	@echo 'All arm64 tests passed.'
@@ -46,11 +46,22 @@ PAGE_TESTS.core := @(sizes|marker|roots)/!(*__concurrent_full|*__stopping_*)
 PAGE_TESTS.safepoint := native/*__concurrent_generational
 PAGE_TESTS.threads := @(limit|memory)/!(*__concurrent_full|*__stopping_*)
 
+PAGE_SUITES := api base core safepoint threads
+PAGE_RUNS = $(foreach name,$(PAGE_SUITES),arm64-suite-$(1).$(name))
+
+# QUICK keeps the largest pages, and with the smallest what depends on the processor: barriers, registers and stacks.
+ifdef QUICK
+SUITE_RUNS := $(addprefix arm64-suite-4096.,core safepoint stats threads) $(call PAGE_RUNS,65536)
+ALL_TESTS := @(barrier|holders|words|native|stops|text|fibers|cancel|host)/!(*__concurrent_full|*__stopping_*)
+else
+SUITE_RUNS = $(ALL_SUITES:%=arm64-suite-4096.%) $(call PAGE_RUNS,16384) $(call PAGE_RUNS,65536)
+endif
+
 # A run's name ends in PAGE_BYTES or PAGE_BYTES.SUITE. The list of suites is known only once all fragments are read.
 .PHONY: arm64-runs
-arm64-runs: suites $(BUILD)/lull-stress
-	@$(MAKE) loops-check $(ALL_SUITES:%=arm64-suite-4096.%) $(PAGE_SIZES:%=arm64-stress-%) \
-	  $(foreach name,api base core safepoint threads,arm64-suite-16384.$(name) arm64-suite-65536.$(name))
+arm64-runs: $(BUILD)/lull-stress
+	@$(MAKE) $(sort $(addprefix $(BUILD)/tests/,$(subst .,,$(suffix $(SUITE_RUNS)))))
+	@$(MAKE) $(SUITE_RUNS) loops-check $(PAGE_SIZES:%=arm64-stress-%)
 
 arm64-suite-%: PAGE_BYTES = $(basename $*)
 arm64-suite-%: NAME = $(subst .,,$(suffix $*))

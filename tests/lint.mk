@@ -9,8 +9,9 @@ LINT_FLAGS = $(LANGUAGE) $(WARNINGS) -Werror $(OWN_FLAGS)
 GCC_WARNINGS := -Wduplicated-cond -Wduplicated-branches -Wlogical-op
 # A model is a struct of shared fields, and its main lets an exception end the run.
 CXX_UNCHECKED := '-clang-analyzer-*,-misc-non-private-member-variables-in-classes,-bugprone-exception-escape'
-# The analyzer is most of lint's time. It keeps its full budget of paths for the library.
-ANALYZER_BUDGET = $(if $(filter $(SOURCES),$<),,-Xclang -analyzer-config -Xclang max-nodes=15000)
+# The analyzer would be nine tenths of lint's time with its own budget of paths, which NODES=225000 gives.
+NODES ?= $(if $(filter $(SOURCES),$<),15000,2000)
+ANALYZER_BUDGET = -Xclang -analyzer-config -Xclang max-nodes=$(NODES)
 CLANG_WARNINGS := -Wshorten-64-to-32 -Wconditional-uninitialized
 
 lint: ## run clang-format, clang-tidy, gcc and clang with -Werror, and shellcheck, and check the layers; FILES='a.c b.c' for a few

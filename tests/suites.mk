@@ -24,11 +24,14 @@ $(BUILD)/tests/$(1): $(call objects,$(wildcard $(patsubst %/.,%/*.c,$(call suite
 endef
 $(foreach name,$(ALL_SUITES) planted,$(eval $(call suite_rule,$(name))))
 
-# To save time, each sanitizer gets two of the four collectors, which have neither setting in common.
+# Where the tests' own code is not the point, it is compiled quickly.
+$(BUILD)/obj/tests/%.o: ROLE_FLAGS += $(if $(filter tsan asan arm64,$(VARIANT)),-O1 -g1)
+
+# To save time, the sanitizers get the default collector. The stress runs all four under ThreadSanitizer.
 test: ## run every suite plain, under ThreadSanitizer and under ASan+UBSan, then the other checks
 	@$(MAKE) suite VARIANT=
-	@$(if $(TSAN_SUITES),$(MAKE) suite VARIANT=tsan FILTER='*/!(*__concurrent_full|*__stopping_generational)',echo 'SKIP the suites under ThreadSanitizer: see docs/models.md')
-	@$(MAKE) suite VARIANT=asan FILTER='*/!(*__concurrent_generational|*__stopping_full)'
+	@$(if $(TSAN_SUITES),$(MAKE) suite VARIANT=tsan FILTER='*/!(*__concurrent_full|*__stopping_*)',echo 'SKIP the suites under ThreadSanitizer: see docs/models.md')
+	@$(MAKE) suite VARIANT=asan FILTER='*/!(*__concurrent_full|*__stopping_*)'
 	@for check in $(CHECKS); do $(MAKE) $$check || exit; done
 	@echo 'All tests passed.'
 

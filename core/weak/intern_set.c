@@ -266,7 +266,7 @@ static bool append(lull_ledger *ledger, lull_set_stripe *stripe, member added) {
 
 // A stripe has an intake once a bucket's worth of members have come between two cycles.
 static bool admit(lull_ledger *ledger, lull_set_stripe *stripe, member added) {
-    bool is_busy = stripe->intake.groups || stripe->young_count >= BUCKET_LOAD;
+    bool is_busy = stripe->intake.groups || stripe->young_count >= LULL_THRESHOLD(BUCKET_LOAD, 1);
     return (is_busy && lull_intake_add(&stripe->intake, ledger, added)) || append(ledger, stripe, added);
 }
 

@@ -17,6 +17,13 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
+// The locks of AddressSanitizer's malloc do not survive a fork.
+#ifdef __SANITIZE_ADDRESS__
+enum { UNDER_ASAN = true };
+#else
+enum { UNDER_ASAN = false };
+#endif
+
 // ThreadSanitizer holds a signal back while a thread waits for the loader, and lets no child of fork start a thread.
 #ifdef __SANITIZE_THREAD__
 enum { UNDER_TSAN = true };
@@ -179,7 +186,7 @@ static void step(roots *own) {
     if (choice >= 89000 && choice < 99900) use_the_c_library(own);
     if (choice >= 99900 && choice < 99980) GC_do_blocking(nap, own);
     if (choice >= 99980) GC_gcollect();
-    if (choice == 0 && !UNDER_TSAN) fork_and_go_on(own);
+    if (choice == 0 && !UNDER_TSAN && !UNDER_ASAN) fork_and_go_on(own);
 }
 
 static void *live(void *seed) {

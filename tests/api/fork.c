@@ -6,8 +6,7 @@
 #include "tests/support/scratch.h"
 #include "tests/support/weakly.h"
 
-// ThreadSanitizer lets the child of a threaded process start no thread, and qemu's own locks do not survive a fork.
-#if !UNDER_TSAN && !UNDER_QEMU
+#if CHILD_CAN_GO_ON
 
 TestSuite(forks, .init = scratch_enter, .fini = scratch_leave);
 

@@ -1,4 +1,5 @@
 #include "settings/settings.h"
+#include "base/arithmetic.h"
 #include "base/cores.h"
 #include "base/machine.h"
 #include "tests/support/scratch.h"
@@ -38,7 +39,8 @@ Test(settings, defaults) {
     cr_assert_eq(s.target_heap_bytes, 10 << 20);
     cr_assert_eq(s.min_heap_bytes, 5 << 20);
     cr_assert_eq(s.max_heap_bytes, INT64_MAX);
-    cr_assert_float_eq((double)s.heap_limit_bytes, 0.9 * (double)lull_machine_memory_bytes(""), 10);
+    int64_t memory_bytes = lull_least(lull_machine_memory_bytes(""), lull_process_allowance_bytes());
+    cr_assert_float_eq((double)s.heap_limit_bytes, 0.9 * (double)memory_bytes, 10);
     cr_assert_eq(s.target_heap_utilization, 0.5);
     cr_assert_eq(s.heap_trigger_coefficient, 0.9);
     cr_assert_eq(s.regular_interval_ns, 10000000000);

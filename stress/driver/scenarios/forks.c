@@ -6,8 +6,9 @@
 
 #include "stress/driver/scenario.h"
 
-// ThreadSanitizer lets the child of a threaded process start no thread, and qemu's own locks do not survive a fork.
-#if !defined __SANITIZE_THREAD__ && !defined UNDER_QEMU
+// ThreadSanitizer lets the child of a threaded process start no thread, and the locks of qemu and of
+// AddressSanitizer's malloc do not survive a fork.
+#if !defined __SANITIZE_THREAD__ && !defined __SANITIZE_ADDRESS__ && !defined UNDER_QEMU
 
 enum { MOST_CHECKED = 4096, CHILD_SECONDS = 30 };
 

@@ -91,7 +91,7 @@ PRECISE_TEST(iteration, a_fork_in_the_middle_of_a_lookup_leaves_no_stripe_locked
     mutator other = {heap, keep_missing, &state, .options.flags = LULL_PRECISE_ROOTS};
     mutator_start(&other);
     AWAIT(self, state.has_started);
-    for (int status, forks = UNDER_TSAN || UNDER_QEMU ? 0 : 16; forks; forks--) {
+    for (int status, forks = CHILD_CAN_GO_ON ? 16 : 0; forks; forks--) {
         pid_t child = fork();
         if (!child) {
             alarm(20);
@@ -119,7 +119,7 @@ static void fork_in_handler(int signal_number) {
 }
 
 PRECISE_TEST(iteration, a_signal_handler_may_fork_in_the_middle_of_a_lookup, "") {
-    if (UNDER_TSAN || UNDER_ASAN || UNDER_QEMU) cr_skip_test("the tool's own locks do not allow it");
+    if (!CHILD_CAN_GO_ON) cr_skip_test("the tool does not survive a fork");
     seeker state = {.set = tables_new(heap, self, 1).set};
     mutator other = {heap, keep_counting, &state, .options.flags = LULL_PRECISE_ROOTS};
     mutator_start(&other);

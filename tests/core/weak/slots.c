@@ -210,7 +210,7 @@ PRECISE_TEST(weak_slots, a_live_key_always_has_its_value_beside_cycles, "verify=
 }
 
 PRECISE_TEST(weak_slots, a_child_of_fork_finishes_the_cycle_that_flagged_them, "verify=on") {
-    if (UNDER_TSAN) cr_skip_test("ThreadSanitizer starts no thread in a child of fork");
+    if (!CHILD_CAN_GO_ON) cr_skip_test("the tool does not survive a fork");
     ROOTS(self, node *, held, 1);
     weak_pairs *table = rooted_pairs(heap, 11);
     gate *at = rooted(self, gate_new(heap, self));

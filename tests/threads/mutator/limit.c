@@ -34,6 +34,8 @@ PRECISE_TEST(limit, a_full_heap_refuses_and_then_recovers, "verify=on heap_limit
 PRECISE_TEST(limit, a_slow_leak_fails_promptly, "verify=on heap_limit_bytes=1M") {
     lull_type type = node_type(heap);
     ROOTS(self, node *, list, 1);
+    // A thirty-second of the limit must be at least a page, or a remainder that nothing can use would count as room.
+    if (sysconf(_SC_PAGESIZE) > 32 * KIB) cr_assert_eq(lull_configure(heap, "heap_limit_bytes=2M"), LULL_OK);
     int64_t length = fill(self, type, list, 9);
     // The limit counts whole pages of the system's.
     cr_assert_gt(length * NODE_BYTES, 772 * KIB - sysconf(_SC_PAGESIZE));

@@ -191,7 +191,7 @@ PRECISE_TEST(value_stacks, a_thread_that_detaches_parks_its_own, "verify=on") {
     cr_assert(state.own->depth == 2 && is_intact(state.own));
 }
 
-#if !UNDER_TSAN && !UNDER_QEMU // neither lets a child of a threaded process start threads
+#if CHILD_CAN_GO_ON
 
 // The child checks the stack after each kind of cycle, and runs it.
 static void check_in_child(lull_thread *self, stack *lost) {
