@@ -106,7 +106,7 @@ static void move_words(const object_view *from, const object_view *to) {
         if (is_plain && first < copied_end)
             memcpy(&to->words[first], &from->words[first], (copied_end - first) * sizeof(lull_slot));
         for (size_t i = first; !is_plain && i < copied_end; i++) write_word(to, i, lull_slot_read(&from->words[i]));
-        if (end > lasting) wipe(from, lull_most(first, lasting), end);
+        if (end > lasting) wipe(from, first > lasting ? first : lasting, end);
     }
     if (lasting) wipe(from, 0, lasting);
 }
