@@ -59,6 +59,7 @@ static void init_parts(lull_heap *heap, const lull_settings *settings) {
 
 static lull_result create_core(lull_heap *heap, const lull_options *options, const lull_settings *settings) {
     lull_result result = lull_memory_init(&heap->memory, options, settings->heap_limit_bytes, settings->verify);
+    heap->memory.pool.spreads_faults = !settings->stop_the_world;
     if (result == LULL_OK) result = lull_table_types_add(&heap->memory.types);
     if (result == LULL_OK) result = lull_intern_set_type_add(&heap->memory.types);
     if (result != LULL_OK || !settings->verify) return result;

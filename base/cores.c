@@ -1,5 +1,9 @@
 #include "base/cores.h"
 
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "base/lock.h"
 
 static lull_mutex lock;
@@ -40,4 +44,19 @@ cpu_set_t lull_cores_allowed(void) {
 unsigned lull_cores_count(void) {
     cpu_set_t cores = lull_cores_allowed();
     return (unsigned)(CPU_COUNT(&cores) ? CPU_COUNT(&cores) : sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+// The C library wraps neither call, and the kernel's header for their struct clashes with <sched.h>.
+void lull_prefer_short_slices(void) {
+    enum { SHORTEST_SLICE_NS = 100000 };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) || attributes.policy != SCHED_OTHER) return;
+    attributes.slice_ns = SHORTEST_SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

@@ -12,4 +12,7 @@ unsigned lull_cores_count(void); // how many that is; at least 1
 // The operator has moved the process to these.
 void lull_cores_note(const cpu_set_t *cores);
 
+// From Linux 6.12 on, a thread that wakes on the caller's core then waits less for it. Their shares stay the same.
+void lull_prefer_short_slices(void);
+
 #endif

@@ -88,6 +88,7 @@ static void *serve(void *data) {
     own = data;
     lull_lock(&own->lock); // its starter has now named and placed it
     lull_unlock(&own->lock);
+    lull_prefer_short_slices();
     pthread_cleanup_push(turn_dormant, data);
     take_steps(data);
     pthread_cleanup_pop(false);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/pages.h"
 #include "base/sanitizer.h"
 
@@ -9,6 +10,8 @@ enum {
     SMALL_PAGE_TRACTS = 2, // a heap that fits in these would waste much of a huge page
     // Each mark may split a mapping in two, and a process has about 65,000.
     MOST_HUGE_TRACTS = 2048,
+    // Below 200 MB/s, faulting in small pages takes under a tenth of the time even if all allocation is growth.
+    SLOW_NS_PER_BYTE = 5,
     // A request gets more than its least only out of this share of the room, so that hundreds of threads can share
     // that.
     GENEROUS_SHARE = 256,
@@ -17,6 +20,7 @@ enum {
 void lull_pool_init(lull_page_pool *pool, lull_arena *arena, lull_ledger *ledger) {
     unsigned system_pages = (unsigned)(lull_system_page_bytes() / LULL_PAGE_BYTES);
     *pool = (lull_page_pool){.arena = arena, .ledger = ledger, .system_pages = system_pages, .lock = LULL_MUTEX};
+    pool->last_fresh.ns = lull_now_ns();
 }
 
 void lull_pool_destroy(lull_page_pool *pool) {
@@ -114,6 +118,7 @@ int lull_pool_gaps_if_closed(const lull_page_pool *pool, size_t index) {
 }
 
 void lull_pool_unmark_huge(lull_page_pool *pool) {
+    pool->last_fresh.small_index = 0;
     if (!pool->huge_tracts) return;
     pool->huge_tracts = 0;
     lull_pages_prefer_huge(pool->arena->base, lull_arena_bytes(pool->arena), false);
@@ -121,8 +126,7 @@ void lull_pool_unmark_huge(lull_page_pool *pool) {
 }
 
 // Its first touch pages in all of it.
-static void mark_huge(lull_page_pool *pool, size_t index) {
-    bool joins_a_mark = pool->huge_tracts && index + 1 == lull_pool_tracts(pool);
+static void mark_huge(lull_page_pool *pool, size_t index, bool joins_a_mark) {
     if (pool->huge_tracts >= MOST_HUGE_TRACTS && !joins_a_mark) lull_pool_unmark_huge(pool);
     pool->huge_tracts++;
     lull_pages_prefer_huge(pool->arena->base + index * LULL_TRACT_BYTES, LULL_TRACT_BYTES, true);
@@ -131,6 +135,20 @@ static void mark_huge(lull_page_pool *pool, size_t index) {
         group.resident = UINT64_MAX;
         lull_pool_set_group(pool, each, group);
     }
+}
+
+// A huge page's fault stalls its thread for milliseconds, so a program that allocates slowly gets small pages. The
+// tract is marked once it is full, which keeps the mapping in one piece and lets the kernel join its pages at leisure.
+static void choose_page_size(lull_page_pool *pool, size_t index) {
+    size_t earlier = pool->last_fresh.small_index;
+    int64_t now_ns = lull_now_ns(), allocated_bytes = lull_counter(&pool->ledger->allocated_bytes);
+    int64_t since_bytes = allocated_bytes - pool->last_fresh.allocated_bytes + LULL_TRACT_BYTES;
+    bool is_slow = pool->spreads_faults && (now_ns - pool->last_fresh.ns) / SLOW_NS_PER_BYTE > since_bytes;
+    if (earlier && pool->tracts[earlier].resident_groups == UINT8_MAX) mark_huge(pool, earlier, false);
+    if (!is_slow) mark_huge(pool, index, !earlier && index + 1 == lull_pool_tracts(pool));
+    pool->last_fresh.ns = now_ns;
+    pool->last_fresh.allocated_bytes = allocated_bytes;
+    pool->last_fresh.small_index = is_slow ? index : 0;
 }
 
 bool lull_pool_prepare_tract(lull_page_pool *pool, size_t index, bool is_sparse) {
@@ -142,7 +160,7 @@ bool lull_pool_prepare_tract(lull_page_pool *pool, size_t index, bool is_sparse)
     }
     if (!is_sparse && !tract->resident_groups && index >= SMALL_PAGE_TRACTS &&
         lull_ledger_committed_bytes(pool->ledger) + LULL_TRACT_BYTES < lull_counter(&pool->ledger->limit_bytes))
-        mark_huge(pool, index);
+        choose_page_size(pool, index);
     return true;
 }
 

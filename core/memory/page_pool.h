@@ -31,6 +31,7 @@ typedef struct {
     lull_arena *arena; // these three are fixed
     lull_ledger *ledger;
     unsigned system_pages; // how many of ours make one of the system's
+    bool spreads_faults;   // set before the first page is taken, for a heap whose threads should never stall long
 
     lull_mutex lock; // guards the rest
     lull_tract *tracts;
@@ -39,6 +40,10 @@ typedef struct {
     lull_first_fit clear_fit; // of those that no stray points at, if the arena notes strays
     unsigned huge_tracts;     // marked for huge pages since the marks were last taken off
     int gaps;                 // runs of closed tracts below the last open one
+    struct {
+        int64_t ns, allocated_bytes;
+        size_t small_index; // 0 unless it got small pages, and nothing has been given back since
+    } last_fresh;           // the latest tract to be begun with no page resident
     // Written under the lock; relaxed reads are estimates.
     _Atomic uint32_t frontier; // pages from here on have never been in the pool
     _Atomic int64_t ready_pages;

@@ -94,6 +94,36 @@ PRECISE_TEST(pages, what_is_given_back_is_no_longer_resident_charged_or_marked_f
     cr_assert_lt(count_mappings("") - mappings, 64);
 }
 
+static bool is_marked_huge(const void *address) {
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    bool is_inside = false, is_marked = false;
+    for (char line[512], *rest; fgets(line, sizeof line, maps);) {
+        uintptr_t start = strtoull(line, &rest, 16);
+        if (*rest == '-') is_inside = start <= (uintptr_t)address && (uintptr_t)address < strtoull(rest + 1, NULL, 16);
+        is_marked |= is_inside && strstr(line, "VmFlags:") && strstr(line, " hg");
+    }
+    fclose(maps);
+    return is_marked;
+}
+
+// A slower machine only makes it slower.
+PRECISE_TEST(pages, a_slow_program_grows_into_small_pages, "") {
+    if (!IS_MEASURABLE || !collector.concurrent) return;
+    lull_type type = node_type(heap);
+    ROOTS(self, node *, list, 1);
+    int marked = 0;
+    for (int step = 0; step < 24; step++) {
+        for (int i = 0; i < 512; i++) {
+            node *added = lull_alloc(self, type, KIB);
+            added->next = list[0];
+            list[0] = added;
+        }
+        marked += is_marked_huge(list[0]);
+        lull_sleep_ns(self, 8 * LULL_MS);
+    }
+    cr_assert_lt(marked, 4);
+}
+
 // Allocates objects of many sizes and keeps a changing set, which fills about half of the limit.
 static void churn(lull_thread *self, mutator *own) {
     enum { SLOTS = 64 };
