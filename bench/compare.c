@@ -3,6 +3,7 @@
 // A machine's speed drifts, so the collectors take turns within each round and only ratios from one table count.
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "measure.h"
 #include "names.h"
@@ -73,6 +74,9 @@ static void print_rows(const benchmark *work, uint64_t chosen, const figures *me
     }
 }
 
+// A virtual machine hands freed gigabytes back to its host for seconds, and meanwhile stalls whatever runs next.
+enum { UNSETTLING_MIB = 1024, SETTLING_S = 15 };
+
 static void compare(const char *folder, const benchmark *work, uint64_t chosen, size_t runs) {
     double samples[COLLECTOR_COUNT][FIGURE_COUNT][MOST_RUNS];
     uint64_t running = 0;
@@ -84,6 +88,7 @@ static void compare(const char *folder, const benchmark *work, uint64_t chosen, 
         for (collector_id on = 0; on < COLLECTOR_COUNT; on++) {
             if (!has(running, on)) continue;
             figures one = measure(folder, work, on);
+            if (one.of[PEAK_MIB] > UNSETTLING_MIB) sleep(SETTLING_S);
             for (figure_id figure = 0; figure < FIGURE_COUNT; figure++) samples[on][figure][run] = one.of[figure];
         }
 

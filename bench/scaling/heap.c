@@ -15,7 +15,7 @@ typedef struct {
 
 static void gather(const lull_event *event, void *data) {
     samples *into = data;
-    if (event->kind != LULL_EVENT_DELAY) return;
+    if (event->kind != LULL_EVENT_DELAY || event->delay == LULL_DELAY_WAIT) return; // its own wait at the end
     lull_histogram_add(&into->delays, event->end_ns - event->start_ns);
     if (event->delay == LULL_DELAY_PAUSE) lull_histogram_add(&into->pauses, event->end_ns - event->start_ns);
 }
