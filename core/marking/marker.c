@@ -239,7 +239,7 @@ __attribute__((always_inline)) static inline uintptr_t *scan_within(lull_marker 
             uintptr_t word = lull_slot_read(&slots[__builtin_ctzll(left)]);
             if (!word) continue;
             if (word - nearby < reach &&
-                (reach <= LULL_PAGE_BYTES ||
+                (reach <= LULL_PAGE_BYTES || !LULL_RARELY((word ^ (uintptr_t)slots) >= LULL_PAGE_BYTES) ||
                  lull_entry_shape(
                      atomic_load_explicit(&pages[(word - nearby) / LULL_PAGE_BYTES], memory_order_relaxed)) == shape) &&
                 is_plainly_condemned(lull_side_get(&sides[word / LULL_GRANULE_BYTES]), condemned)) {
