@@ -118,24 +118,26 @@ PRECISE_TEST(weak_slots, what_is_read_in_every_cycle_still_dies, "") {
     cr_assert_eq(table->deaths, 1);
 }
 
-// The gate lies behind the table, so the pair is scanned first. Some round has a second snapshot.
+// The gate lies behind the table, so the pair is scanned first. A key outside the heap marks no card, so nothing leads
+// a second snapshot back to the pair.
 PRECISE_TEST(weak_slots, a_pair_whose_key_is_replaced_keeps_its_value, "verify=on") {
+    static node outside;
     lull_type type = node_type(heap);
-    node *lasting = rooted(self, node_new(self, type, 0));
+    node *new_keys[] = {rooted(self, node_new(self, type, 0)), &outside};
     weak_pairs *table = rooted_pairs(heap, 2);
     lull_disable(self);
     gate *at = gate_new(heap, self);
     pair_set(self, table, 1, STRONG, at, NULL);
-    for (int round = 0; round < 6; round++) {
+    for (size_t i = 0; i < sizeof new_keys / sizeof new_keys[0]; i++) {
         pair_set(self, table, 0, EPHEMERON, node_new(self, type, 1), node_new(self, type, 2));
-        for (int cycles_left = round % 3; cycles_left >= 0; cycles_left--) {
-            uint64_t epoch = gate_start_cycle(heap, self, at, collector);
-            bool replaces = pair_key(self, table, 0) && !cycles_left;
-            if (replaces) lull_store(self, table, &table->pairs[0].key, lasting);
-            gate_open(at);
-            lull_wait(self, epoch);
-            CHECK(!replaces || (table->pairs[0].value && node_intact(table->pairs[0].value, 2)));
-        }
+        CHECK(pair_key(self, table, 0)); // this read makes the cycle watchful, and the next brings a second snapshot
+        uint64_t epoch = gate_start_cycle(heap, self, at, collector);
+        bool replaces = pair_key(self, table, 0) != NULL;
+        cr_assert_eq(replaces, collector.concurrent);
+        if (replaces) lull_store(self, table, &table->pairs[0].key, new_keys[i]);
+        gate_open(at);
+        lull_wait(self, epoch);
+        CHECK(!replaces || (table->pairs[0].value && node_intact(table->pairs[0].value, 2)));
     }
 }
 
