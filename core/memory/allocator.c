@@ -60,8 +60,10 @@ static lull_extent take_pages(lull_allocator *allocator, const lull_source *sour
         bool is_busy = source->block_pages == LULL_MOST_BLOCK_PAGES;
         allocator->spare_blocks += is_busy && allocator->spare_blocks < MOST_SPARE_BLOCKS;
         return_spare(allocator);
-        lull_page_request request = {least, is_busy ? most * allocator->spare_blocks : most, allocator->has_waited,
-                                     false, false};
+        lull_page_request request = {.least = least,
+                                     .most = is_busy ? most * allocator->spare_blocks : most,
+                                     .most_cold = most,
+                                     .has_waited = allocator->has_waited};
         allocator->spare = lull_pool_take(pool, request).extent;
         if (!allocator->spare.count) return allocator->spare;
         lull_pool_heed_limit(pool);

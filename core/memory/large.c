@@ -15,7 +15,11 @@ bool lull_large_reserve(lull_allocator *allocator, lull_type_info *type, size_t 
     LULL_SECTION();
     const lull_shape *shape = lull_types_shape(&memory->types, type, LULL_SIZE_CLASSES);
     if (!shape) return false;
-    lull_page_request request = {pages, pages, allocator->has_waited, true, allocator->takes_raw};
+    lull_page_request request = {.least = pages,
+                                 .most = pages,
+                                 .has_waited = allocator->has_waited,
+                                 .shuns_strays = true,
+                                 .is_sparse = allocator->takes_raw};
     lull_page_grant grant = lull_pool_take(&memory->pool, request);
     if (allocator->takes_raw) grant.dirty_pages = grant.dirty_pages != 0;
     *out = (lull_large){&memory->arena, shape, grant, lull_round_up(size, LULL_GRANULE_BYTES)};

@@ -222,6 +222,10 @@ static lull_page_grant take_extent(lull_page_pool *pool, lull_extent extent, boo
     return grant;
 }
 
+static bool is_resident(const lull_page_pool *pool, uint32_t page) {
+    return lull_pool_group(pool, page / LULL_GROUP_PAGES)->resident >> page % LULL_GROUP_PAGES & 1;
+}
+
 static lull_page_grant take(lull_page_pool *pool, lull_page_request request) {
     int64_t room_bytes = lull_ledger_room_bytes(pool->ledger, request.has_waited);
     if ((int64_t)lull_page_offset(request.least) > room_bytes) return (lull_page_grant){0};
@@ -231,6 +235,9 @@ static lull_page_grant take(lull_page_pool *pool, lull_page_request request) {
     int64_t generous = request.has_waited ? 0 : room_bytes / GENEROUS_SHARE / LULL_PAGE_BYTES;
     lull_extent extent = {
         first, lull_fit_run_from(&pool->fit, first, (uint32_t)lull_clamp(generous, request.least, request.most))};
+    // A page counts as resident once it is handed out, so a spare that may never be touched must be resident already.
+    uint32_t most_cold = (uint32_t)lull_most((size_t)request.least, (size_t)request.most_cold);
+    while (extent.count > most_cold && !is_resident(pool, first + extent.count - 1)) extent.count--;
     bool is_far_from_limit = generous >= request.most + LULL_GROUP_PAGES;
     return is_far_from_limit || cost_of_taking(pool, extent) <= room_bytes
                ? take_extent(pool, extent, request.is_sparse)

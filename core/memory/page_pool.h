@@ -54,6 +54,7 @@ void lull_pool_destroy(lull_page_pool *pool);
 
 typedef struct {
     uint32_t least, most; // pages; near the limit it gets only the least
+    uint32_t most_cold;   // beyond this many it gets only pages that are resident
     bool has_waited;      // see lull_ledger_room_bytes
     bool shuns_strays;
     bool is_sparse; // most of it may never be touched, so it gets no huge pages

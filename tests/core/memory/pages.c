@@ -94,6 +94,19 @@ PRECISE_TEST(pages, what_is_given_back_is_no_longer_resident_charged_or_marked_f
     cr_assert_lt(count_mappings("") - mappings, 64);
 }
 
+// A new heap has small pages. Each step adds far less than the spare blocks that a busy thread takes where it can.
+PRECISE_TEST(pages, no_more_than_a_block_is_counted_before_it_is_touched, "") {
+    if (PAGE_BYTES != 4 * KIB) return;
+    lull_type type = node_type(heap);
+    ROOTS(self, node *, kept, 1);
+    lull_disable(self);
+    for (int step = 0; step < 48; step++) {
+        int64_t before_bytes = stats_of(heap).committed_bytes;
+        scatter(self, type, kept, 64, 32 * KIB, 1);
+        cr_assert_lt(stats_of(heap).committed_bytes - before_bytes, 192 * KIB);
+    }
+}
+
 static bool is_marked_huge(const void *address) {
     FILE *maps = fopen("/proc/self/smaps", "r");
     bool is_inside = false, is_marked = false;
