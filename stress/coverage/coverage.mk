@@ -3,7 +3,7 @@
 .PHONY: coverage
 
 ifeq ($(VARIANT),coverage)
-VARIANT_CFLAGS := -Og --coverage -fprofile-update=atomic
+VARIANT_CFLAGS := -Og --coverage -fprofile-update=atomic -DUNDER_COVERAGE=1
 VARIANT_LDFLAGS := --coverage
 endif
 

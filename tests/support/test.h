@@ -36,12 +36,17 @@
 #define UNDER_DEBUG 0
 #endif
 
+#ifndef UNDER_COVERAGE
+#define UNDER_COVERAGE 0
+#endif
+
 // Whether a child that is forked beside other threads can go on. ThreadSanitizer lets it start no thread, and the locks
 // of qemu and of AddressSanitizer's malloc do not survive a fork.
 #define CHILD_CAN_GO_ON (!UNDER_TSAN && !UNDER_ASAN && !UNDER_QEMU)
 
 // The size of a big test: full in a plain build, reduced where the code runs several times slower.
-#define SCALED(full, reduced) (UNDER_TSAN || UNDER_ASAN || UNDER_QEMU || UNDER_DEBUG ? (reduced) : (full))
+#define SCALED(full, reduced) \
+    (UNDER_TSAN || UNDER_ASAN || UNDER_QEMU || UNDER_DEBUG || UNDER_COVERAGE ? (reduced) : (full))
 
 enum { TEST_TIMEOUT_S = 120 };
 
