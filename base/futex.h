@@ -2,6 +2,7 @@
 #ifndef LULL_BASE_FUTEX_H
 #define LULL_BASE_FUTEX_H
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -11,11 +12,14 @@
 // How long a waiter spins before it sleeps: about the cost of a sleep and a wake-up.
 #define LULL_SPIN_NS (30 * LULL_US)
 
-// Sleeps while the 32-bit word holds expected. It may return early, and orders nothing.
+// Sleeps while the 32-bit word holds expected. It may return early, and orders nothing. It keeps errno, since
+// any call of the program's may come to wait.
 static inline void lull_futex_wait(void *word, uint32_t expected, int64_t deadline_ns) {
+    int saved_errno = errno;
     struct timespec deadline = lull_timespec(deadline_ns);
     syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected, deadline_ns == LULL_NEVER ? NULL : &deadline, NULL,
             FUTEX_BITSET_MATCH_ANY);
+    errno = saved_errno;
 }
 
 static inline void lull_futex_wake_all(void *word) {

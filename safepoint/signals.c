@@ -65,7 +65,9 @@ void lull_errand_end(void) {
 
 void lull_signals_catch_up(void) {
     atomic_store_explicit(&lull_own_signals.missed_signal, false, memory_order_relaxed);
+    int saved_errno = errno;
     if (own_member()) lull_errand_end();
+    errno = saved_errno;
 }
 
 // A signal that comes before this stop's own is left over from the last.
