@@ -236,7 +236,7 @@ static lull_page_grant take(lull_page_pool *pool, lull_page_request request) {
     lull_extent extent = {
         first, lull_fit_run_from(&pool->fit, first, (uint32_t)lull_clamp(generous, request.least, request.most))};
     // A page counts as resident once it is handed out, so a spare that may never be touched must be resident already.
-    uint32_t most_cold = (uint32_t)lull_most((size_t)request.least, (size_t)request.most_cold);
+    uint32_t most_cold = (uint32_t)lull_most(request.least, request.most_cold);
     while (extent.count > most_cold && !is_resident(pool, first + extent.count - 1)) extent.count--;
     bool is_far_from_limit = generous >= request.most + LULL_GROUP_PAGES;
     return is_far_from_limit || cost_of_taking(pool, extent) <= room_bytes
