@@ -21,6 +21,13 @@ static bool must_stop(const lull_member *self) {
     return (__atomic_load_n(self->state, __ATOMIC_RELAXED) & (LULL_NATIVE | LULL_STOP)) == LULL_STOP;
 }
 
+// A stop may come between any failed call of the program's and its look at errno.
+static void park_keeping_errno(void) {
+    int saved_errno = errno;
+    park_caller();
+    errno = saved_errno;
+}
+
 static bool has_handler(int number) {
     struct sigaction action;
     return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
@@ -54,7 +61,7 @@ void lull_errand_begin(void) {
     lull_member *self = own_member();
     set_errand(self, true);
     LULL_RACE_WINDOW("errand begun");
-    if (must_stop(self)) park_caller();
+    if (must_stop(self)) park_keeping_errno();
 }
 
 // It parks while still on the errand, or a signal could park it a second time on the way.
@@ -65,9 +72,7 @@ void lull_errand_end(void) {
 
 void lull_signals_catch_up(void) {
     atomic_store_explicit(&lull_own_signals.missed_signal, false, memory_order_relaxed);
-    int saved_errno = errno;
     if (own_member()) lull_errand_end();
-    errno = saved_errno;
 }
 
 // A signal that comes before this stop's own is left over from the last.
@@ -77,14 +82,12 @@ static void handle(int number) {
     if (!self || atomic_load_explicit(&self->on_errand, memory_order_relaxed) ||
         !atomic_load(&self->world->is_signalling))
         return;
-    int saved_errno = errno;
     lull_own_signals.holds++; // its mask holds them all
     if (atomic_load_explicit(&lull_own_signals.in_step, memory_order_relaxed))
         atomic_store_explicit(&lull_own_signals.missed_signal, true, memory_order_relaxed);
     else if (must_stop(self))
-        park_caller();
+        park_keeping_errno();
     lull_own_signals.holds--;
-    errno = saved_errno;
 }
 
 static void count_errand(lull_member *member, void *count) {

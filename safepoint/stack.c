@@ -44,9 +44,8 @@ __attribute__((noinline)) void *lull_stack_capture(lull_stack *stack, void *(*fn
     return result;
 }
 
-// A stack has redzones, and words that a native thread is writing. Any value read from those will do.
-__attribute__((no_sanitize("thread", "address"), noinline)) static void
-copy_words(uintptr_t *to, const volatile uintptr_t *from, size_t count) {
+__attribute__((no_sanitize("thread", "address"), noinline)) void
+lull_copy_conservatively(uintptr_t *to, const volatile uintptr_t *from, size_t count) {
     for (size_t i = 0; i < count; i++) to[i] = from[i];
 }
 
@@ -59,7 +58,7 @@ static void read_range(const void *start, const void *end, lull_words_visitor *v
     uintptr_t words[BATCH_WORDS];
     for (const uintptr_t *next = start; next < (const uintptr_t *)end; next += BATCH_WORDS) {
         size_t left = (size_t)((const uintptr_t *)end - next), count = left < BATCH_WORDS ? left : BATCH_WORDS;
-        copy_words(words, next, count);
+        lull_copy_conservatively(words, next, count);
         visit(data, words, count);
     }
     explicit_bzero(words, sizeof words); // or a later scan of this stack would find the copies

@@ -2,11 +2,13 @@
 // about to be freed. It only warns, since a correct program may keep an address that it never follows.
 #include <errno.h>
 #include <link.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #include "base/error.h"
 #include "base/futex.h"
 #include "core/verify/state.h"
+#include "safepoint/stack.h"
 
 enum { MOST_WORDS = 512 }; // the rest of a larger object is data
 
@@ -19,8 +21,10 @@ static size_t doomed_target(const lull_verifier *verifier, uintptr_t word) {
 }
 
 // A native thread may be writing these bytes, and variables have redzones. Any value read from them will do.
-__attribute__((no_sanitize("thread", "address"), noinline)) static uintptr_t read_word(const volatile uintptr_t *word) {
-    return *word;
+static uintptr_t read_word(const volatile uintptr_t *word) {
+    uintptr_t copy;
+    lull_copy_conservatively(&copy, word, 1);
+    return copy;
 }
 
 void lull_name_left_out_fields(lull_verifier *verifier, size_t holder) {
@@ -80,10 +84,13 @@ static void name_static(lull_verifier *verifier, uintptr_t address) {
               lull_describe_object(verifier->memory, target).text);
 }
 
-// Most of a large program's variables are zeroed buffers. It reads as read_word does.
-__attribute__((no_sanitize("thread", "address"), noinline)) static bool are_zero(uintptr_t start, uintptr_t end) {
-    uintptr_t bits = 0;
-    for (const uintptr_t *word = (const uintptr_t *)start; (uintptr_t)word < end; word++) bits |= *word;
+// Most of a large program's variables are zeroed buffers. The range lies within a page.
+static bool are_zero(uintptr_t start, uintptr_t end) {
+    uintptr_t words[LULL_PAGE_BYTES / sizeof(uintptr_t)], bits = 0;
+    size_t count = (end - start + sizeof *words - 1) / sizeof *words;
+    lull_copy_conservatively(words, (const uintptr_t *)start, count);
+    for (size_t i = 0; i < count; i++) bits |= words[i];
+    if (bits) explicit_bzero(words, sizeof words); // or a later scan of this stack would find the copies
     return !bits;
 }
 
