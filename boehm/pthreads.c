@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/signal_mask.h"
 #include "boehm/threads.h"
 
 // A thread's argument until it has started, and its result until it is joined. Guard: the allocation lock.
@@ -11,6 +12,7 @@ typedef struct {
     pthread_t id;
     void *(*start)(void *);
     void *value;
+    sigset_t held; // blocked only until it has registered; fixed before it starts
     bool has_ended, is_detached;
     bool is_claimed; // a join or a detach has the record in hand
 } created_thread;
@@ -56,12 +58,26 @@ static void end_thread(void *unused) {
 static void *run_thread(void *data) {
     own = data;
     boehm_own_thread();
+    pthread_sigmask(SIG_UNBLOCK, &own->held, NULL);
     void *result;
     pthread_cleanup_push(end_thread, NULL);
     result = own->start(exchange_value(NULL));
     exchange_value(result);
     pthread_cleanup_pop(true);
     return result;
+}
+
+// No stop reaches a thread that has not registered, so a handler on it could move a pointer behind the markers.
+static int start_with_signals_held(pthread_t *id, const pthread_attr_t *attributes, created_thread *thread) {
+    sigset_t before, wanted;
+    thread->held = lull_signals_but_faults();
+    pthread_sigmask(SIG_BLOCK, &thread->held, &before);
+    if (!attributes || pthread_attr_getsigmask_np(attributes, &wanted) != 0) wanted = before;
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&wanted, number) == 1) sigdelset(&thread->held, number);
+    int error = pthread_create(id, attributes, run_thread, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
 }
 
 int GC_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*start)(void *), void *argument) {
@@ -72,7 +88,7 @@ int GC_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*s
     if (!thread) return EAGAIN;
     *thread = (created_thread){.start = start, .value = argument, .is_detached = state == PTHREAD_CREATE_DETACHED};
     BOEHM_LOCKED();
-    int error = pthread_create(id, attributes, run_thread, thread);
+    int error = start_with_signals_held(id, attributes, thread);
     if (error) {
         free(thread);
         return error;
